@@ -5,6 +5,7 @@ package sqlrewrite
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -27,7 +28,7 @@ type Session struct {
 	// Charset and Collation are the connection's, which string literals take.
 	Charset, Collation string
 	Zone               *time.Location
-	// Now is the value of NOW().
+	// Now is the value of NOW(), unless there is a Source.
 	Now time.Time
 	// DivPrecisionIncrement, GroupConcatMaxLen, DefaultWeekFormat and TimeNames
 	// (lc_time_names) are the variables of those names.
@@ -39,7 +40,7 @@ type Session struct {
 	MaxSortLength int
 	// Version is the source's, as 80402, and 0 if it is not known.
 	Version int
-	// Source answers for variables and named time zones. Without one they are refused.
+	// Source answers for variables, named time zones and the clock. Without one the first two are refused.
 	Source expr.Source
 }
 
@@ -143,7 +144,7 @@ type Query struct {
 	// Types are those of the result's columns.
 	Types []schema.Type
 	// Funcs are the Go functions that SQL calls by their index.
-	Funcs []func(args schema.Row, scratch []byte) (schema.Value, error)
+	Funcs []schema.Func
 }
 
 // Plan types the statement. tables has the definition of each of s.Tables, and
@@ -183,4 +184,34 @@ func (p *Plan) Query(relations []string) (Query, error) {
 	}
 	query.SQL = clause("WITH ", definitions, ", ") + " " + query.SQL
 	return query, nil
+}
+
+// Forget readies a plan that has run for other rows.
+func (p *Plan) Forget() {
+	for _, f := range p.query.Funcs {
+		if f.Forget != nil {
+			f.Forget()
+		}
+	}
+}
+
+// Weight estimates the bytes that the plan and its statement hold, and errs high.
+func (p *Plan) Weight() int {
+	const ofAny, ofText, ofColumn, ofFunc = 4 << 10, 128, 1 << 10, 8 << 10
+	if p.planner.HoldsRegexp {
+		return math.MaxInt32 // a short pattern can compile to megabytes
+	}
+	ranges := rangesWeight(p.Part.Ranges)
+	for _, step := range p.Steps {
+		ranges += rangesWeight(step.Ranges)
+	}
+	return ofAny + ofText*p.planner.statement.size + ofColumn*len(p.Columns) + ofFunc*len(p.query.Funcs) + p.planner.translated + len(p.query.SQL) + ranges
+}
+
+func rangesWeight(ranges []schema.KeyRange) (bytes int) {
+	const ofRange = 64
+	for _, r := range ranges {
+		bytes += ofRange + len(r.From) + len(r.To)
+	}
+	return bytes
 }

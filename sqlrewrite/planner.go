@@ -38,6 +38,8 @@ type planner struct {
 	trail          []mention
 	aliases, depth int
 	maxSQLSize     int
+	// translated sums the SQL of all expressions so far, and so bounds the constants that Funcs hold.
+	translated int
 	// keepsOrder tells that the SELECT whose FROM is being read passes its rows on one by one.
 	keepsOrder bool
 	// viewRoot is the SELECT of the innermost view that is being read.

@@ -27,6 +27,7 @@ func (p *planner) expression(node ast.ExprNode, s *scope) expr.Expr {
 		}
 	}
 	e := p.operation(node, s)
+	p.translated += len(e.SQL)
 	if p.checkSize(len(e.SQL)); p.Err() != nil {
 		return expr.Null()
 	}

@@ -19,7 +19,12 @@ import (
 	"shim/reconstruct/schema"
 )
 
-type function = func(schema.Row, []byte) (schema.Value, error)
+func funcs(computes ...func(schema.Row, []byte) (schema.Value, error)) (all []schema.Func) {
+	for _, compute := range computes {
+		all = append(all, schema.Func{Compute: compute})
+	}
+	return all
+}
 
 func open(t *testing.T) (*engine.Engine, string) {
 	t.Helper()
@@ -83,9 +88,9 @@ func TestFunctionsReturnTextsOfAnyLength(t *testing.T) {
 		return schema.Value{Bytes: bytes.Repeat([]byte{byte(n)}, int(n%600))}
 	}
 	rows, err := collect(t.Context(), e, engine.Query{
-		SQL:   "SELECT go_blob(getvariable('query'), 0, range) FROM range(5000)",
+		SQL:   "SELECT go_blob('query', 0, range) FROM range(5000)",
 		Types: types(schema.Binary),
-		Funcs: []function{func(args schema.Row, _ []byte) (schema.Value, error) { return text(args[0].Int), nil }},
+		Funcs: funcs(func(args schema.Row, _ []byte) (schema.Value, error) { return text(args[0].Int), nil }),
 	})
 	if err != nil || len(rows) != 5000 {
 		t.Fatalf("got %d rows, %v", len(rows), err)
@@ -100,7 +105,7 @@ func TestFunctionsReturnTextsOfAnyLength(t *testing.T) {
 func TestFailuresEndTheResult(t *testing.T) {
 	e, _ := open(t)
 	refusal := mysql.NewError(1235, "not \xff\x00 this")
-	query := engine.Query{Types: types(schema.Integer), Funcs: []function{
+	query := engine.Query{Types: types(schema.Integer), Funcs: funcs(
 		func(args schema.Row, _ []byte) (schema.Value, error) {
 			if args[0].Int == 900_000 {
 				return schema.Value{}, refusal
@@ -108,13 +113,13 @@ func TestFailuresEndTheResult(t *testing.T) {
 			return args[0], nil
 		},
 		func(args schema.Row, _ []byte) (schema.Value, error) { return args[5], nil },
-	}}
+	)}
 	for sql, want := range map[string]string{
-		"SELECT go_bigint(getvariable('query'), 0, range) FROM range(1000000)": refusal.Error(),
-		"SELECT go_bigint(getvariable('query'), 1, range) FROM range(10)":      "index out of range",
-		"SELECT range + 9223372036854775807 FROM range(10)":                    "ERROR 1235",
-		"SELECT (SELECT range FROM range(2))":                                  "ERROR 1242",
-		"SELECT len(list(range)) FROM range(100000000)":                        "--memory-limit",
+		"SELECT go_bigint('query', 0, range) FROM range(1000000)": refusal.Error(),
+		"SELECT go_bigint('query', 1, range) FROM range(10)":      "index out of range",
+		"SELECT range + 9223372036854775807 FROM range(10)":       "ERROR 1235",
+		"SELECT (SELECT range FROM range(2))":                     "ERROR 1242",
+		"SELECT len(list(range)) FROM range(100000000)":           "--memory-limit",
 	} {
 		query.SQL = sql
 		var last error
@@ -131,14 +136,14 @@ func TestFailuresEndTheResult(t *testing.T) {
 func TestAQueryThatRunsOutOfMemoryAfterItsFirstRowEnds(t *testing.T) {
 	e, _ := open(t)
 	var begun atomic.Bool
-	query := engine.Query{SQL: "SELECT go_bigint(getvariable('query'), 0, range) FROM range(100000000)", Types: types(schema.Integer), Funcs: []function{
+	query := engine.Query{SQL: "SELECT go_bigint('query', 0, range) FROM range(100000000)", Types: types(schema.Integer), Funcs: funcs(
 		func(args schema.Row, _ []byte) (schema.Value, error) {
 			if begun.Swap(false) {
 				return schema.Value{}, mysql.NewDefaultError(mysql.ER_OUT_OF_RESOURCES)
 			}
 			return args[0], nil
 		},
-	}}
+	)}
 	next := int64(0)
 	for row, err := range e.Rows(t.Context(), query) {
 		if err != nil {
@@ -214,12 +219,12 @@ func TestQueriesThatFitAloneSucceedTogether(t *testing.T) {
 	e, _ := open(t)
 	// A list cannot spill. Each takes over a third of the memory, and holds it for a while.
 	query := engine.Query{
-		SQL:   "SELECT go_bigint(getvariable('query'), 0, len(list(range))) FROM range(1500000)",
+		SQL:   "SELECT go_bigint('query', 0, len(list(range))) FROM range(1500000)",
 		Types: types(schema.Integer),
-		Funcs: []function{func(args schema.Row, _ []byte) (schema.Value, error) {
+		Funcs: funcs(func(args schema.Row, _ []byte) (schema.Value, error) {
 			time.Sleep(50 * time.Millisecond)
 			return args[0], nil
-		}},
+		}),
 	}
 	var queries sync.WaitGroup
 	for range 8 {
@@ -242,9 +247,9 @@ func TestAFunctionsResultLargerThanMemoryIsAnError(t *testing.T) {
 	e, _ := open(t)
 	megabyte := make([]byte, 1<<20)
 	_, err := collect(t.Context(), e, engine.Query{
-		SQL:   "SELECT go_blob(getvariable('query'), 0, range) FROM range(100)",
+		SQL:   "SELECT go_blob('query', 0, range) FROM range(100)",
 		Types: types(schema.Binary),
-		Funcs: []function{func(schema.Row, []byte) (schema.Value, error) { return schema.Value{Bytes: megabyte}, nil }},
+		Funcs: funcs(func(schema.Row, []byte) (schema.Value, error) { return schema.Value{Bytes: megabyte}, nil }),
 	})
 	if refused, _ := errors.AsType[*mysql.MyError](err); refused == nil || refused.Code != mysql.ER_OUT_OF_RESOURCES {
 		t.Errorf("got %v", err)

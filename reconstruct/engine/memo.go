@@ -26,7 +26,6 @@ type memoEntry struct {
 
 const (
 	memoBits      = 10
-	memoFromRows  = 256
 	memoRest      = 32
 	longestMemoed = 256
 )
@@ -41,9 +40,9 @@ func fitsMemo(columns []column) bool {
 	return false
 }
 
-// fill writes the result of each row, and leaves those that it does not remember to compute, which writes them.
-func (m *memo) fill(w *writer, columns []column, size int, compute func(row int) (*schema.Value, error)) error {
-	x, y := &columns[0], &columns[len(columns)-1]
+// fill writes the result of each row, and has the call compute those that it does not remember.
+func (m *memo) fill(c *call, size int) error {
+	w, x, y := c.out, &c.columns[0], &c.columns[len(c.columns)-1]
 	firsts, seconds, stride, ofTexts := x.data, y.data, 1, x.layout == texts
 	if ofTexts {
 		seconds, stride = unsafe.Add(firsts, 8), 2
@@ -56,13 +55,12 @@ func (m *memo) fill(w *writer, columns []column, size int, compute func(row int)
 		switch {
 		case !keyed || !entry.used || entry.first != first || entry.second != second:
 			misses++
-			result, err := compute(i)
-			if err != nil {
+			if err := c.row(i); err != nil {
 				return err
 			}
-			if keyed && len(result.Bytes) <= longestMemoed {
+			if keyed && len(c.result.Bytes) <= longestMemoed {
 				entry.first, entry.second = first, second
-				entry.keep(result, w, i)
+				entry.keep(&c.result, w, i)
 			}
 		case !entry.inCell:
 			if err := w.write(i, &entry.result); err != nil {
@@ -77,7 +75,7 @@ func (m *memo) fill(w *writer, columns []column, size int, compute func(row int)
 	if misses > size*3/4 {
 		m.resting = memoRest
 	}
-	return w.flush()
+	return nil
 }
 
 // keep remembers the result that was just written to a row.

@@ -21,14 +21,11 @@ type Query struct {
 	SQL string
 	// Types are those of the result's columns.
 	Types []schema.Type
-	// Funcs are called from SQL as go_T(getvariable('query'), index, args...), where
+	// Funcs are called from SQL as go_T('query', index, args...), where
 	// T is the result's type: boolean, bigint, ubigint, double, varchar or blob.
 	// With ^index for the index, a NULL argument gives NULL without a call.
-	// They run on several threads at once. A list of
-	// 64-bit numbers arrives as its memory, in Bytes. A result may alias args or scratch.
-	// The same arguments must give the same result, since it may be remembered.
-	// args has spareArgs of capacity for a function's own use.
-	Funcs []func(args schema.Row, scratch []byte) (schema.Value, error)
+	// A list of 64-bit numbers arrives as its memory, in Bytes.
+	Funcs []schema.Func
 }
 
 // run is a query in progress, as its Go functions find it.
@@ -36,9 +33,8 @@ type run struct {
 	Query
 	ctx context.Context
 	// frugal trades time for memory.
-	frugal bool
-	// memos has a pool of *memo for each of Funcs.
-	memos []sync.Pool
+	frugal    bool
+	functions []function
 
 	mu sync.Mutex
 	// failures are the errors of Funcs. Not each ends the query: DuckDB tries
@@ -49,7 +45,10 @@ type run struct {
 func (e *Engine) stream(r *run, yield func(schema.Row) bool) error {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	r.memos = make([]sync.Pool, len(r.Funcs))
+	r.functions = make([]function, len(r.Funcs))
+	for i, f := range r.Funcs {
+		r.functions[i].Func = f
+	}
 	handle := cgo.NewHandle(r)
 	defer handle.Delete()
 	conn, err := e.connect()
@@ -65,8 +64,8 @@ func (e *Engine) stream(r *run, yield func(schema.Row) bool) error {
 			return r.explain(err.Error())
 		}
 	}
-	// Setting the variable would take a statement of its own. No quoted text can hold this, as its quotes would be doubled.
-	sql := strings.ReplaceAll(r.SQL, "getvariable('query')", fmt.Sprintf("%d::BIGINT", handle))
+	// No quoted text can hold this, as its quotes would be doubled.
+	sql := strings.ReplaceAll(r.SQL, "('query', ", fmt.Sprintf("(%d, ", handle))
 	var statement duckdb.PreparedStatement
 	defer duckdb.DestroyPrepare(&statement)
 	// As a parameter, the query is planned once. DuckDB would plan a prepared read of Parquet again to run it.

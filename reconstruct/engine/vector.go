@@ -120,19 +120,28 @@ func (c *column) read(i int, into *schema.Value) {
 		return
 	}
 	switch c.layout {
-	case int64s:
-		*into = schema.Value{Int: *cell[int64](c.data, i)}
 	case texts:
-		*into = schema.Value{Bytes: cell[textCell](c.data, i).bytes()}
-	case int32s:
-		*into = schema.Value{Int: int64(*cell[int32](c.data, i))}
-	case int16s:
-		*into = schema.Value{Int: int64(*cell[int16](c.data, i))}
-	case int8s:
-		*into = schema.Value{Int: int64(*cell[int8](c.data, i))}
+		*into = schema.Value{Bytes: c.text(i)}
 	case numberLists:
 		list := cell[listCell](c.data, i)
 		*into = schema.Value{Bytes: unsafe.Slice(cell[byte](c.elements, int(list.offset)*8), list.length*8)}
+	default:
+		*into = schema.Value{Int: c.integer(i)}
+	}
+}
+
+func (c *column) text(i int) []byte { return cell[textCell](c.data, i).bytes() }
+
+func (c *column) integer(i int) int64 {
+	switch c.layout {
+	case int64s:
+		return *cell[int64](c.data, i)
+	case int32s:
+		return int64(*cell[int32](c.data, i))
+	case int16s:
+		return int64(*cell[int16](c.data, i))
+	default:
+		return int64(*cell[int8](c.data, i))
 	}
 }
 
@@ -170,20 +179,36 @@ func (w *writer) write(i int, v *schema.Value) error {
 			w.validity = duckdb.VectorGetValidity(w.vector)
 		}
 		*cell[uint64](w.validity, i/64) &^= 1 << (i % 64)
-	case w.layout == int64s:
-		*cell[int64](w.data, i) = v.Int
-	case w.layout == int8s:
-		*cell[bool](w.data, i) = v.Int != 0
+	case w.layout != texts:
+		w.writeInt(i, v.Int)
 	default:
-		text := cell[textCell](w.data, i)
-		*text = textCell{length: uint32(len(v.Bytes))}
-		copy(text.body[:], v.Bytes)
-		if len(v.Bytes) > inlineLength {
-			w.arena, w.pending = append(w.arena, v.Bytes...), append(w.pending, i)
-			if len(w.arena) >= arenaSize {
-				return w.flush()
-			}
-		}
+		start := len(w.arena)
+		w.arena = append(w.arena, v.Bytes...)
+		return w.takeFromArena(i, start)
+	}
+	return nil
+}
+
+func (w *writer) writeInt(i int, n int64) {
+	if w.layout == int8s {
+		*cell[bool](w.data, i) = n != 0
+	} else {
+		*cell[int64](w.data, i) = n
+	}
+}
+
+// takeFromArena writes the text that lies in the arena from start on.
+func (w *writer) takeFromArena(i, start int) error {
+	text, result := cell[textCell](w.data, i), w.arena[start:]
+	*text = textCell{length: uint32(len(result))}
+	if len(result) <= inlineLength {
+		copy(text.body[:], result)
+		w.arena = w.arena[:start]
+		return nil
+	}
+	*(*[4]byte)(text.body[:]) = [4]byte(result)
+	if w.pending = append(w.pending, i); len(w.arena) >= arenaSize {
+		return w.flush()
 	}
 	return nil
 }

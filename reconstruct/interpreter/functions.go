@@ -62,7 +62,7 @@ func (c *compiler) directed(x node, direction string) ordering {
 
 // goFunction follows the convention that engine.Query describes.
 func (c *compiler) goFunction(result kind) node {
-	c.expect("getvariable", "(", "'query'", ")", ",")
+	c.expect("'query'", ",")
 	skipsNulls := c.accept("-")
 	index := c.number()
 	if skipsNulls {
@@ -76,7 +76,7 @@ func (c *compiler) goFunction(result kind) node {
 		return c.unknown()
 	}
 	const spareArgs = 4
-	t, f := sqlType{kind: result}, c.funcs[index]
+	t, f := sqlType{kind: result}, c.funcs[index].Compute
 	values, scratch := make(schema.Row, len(args), len(args)+spareArgs), make([]byte, 0, 128)
 	return c.operation(t, func(row schema.Row) schema.Value {
 		for i := range args {

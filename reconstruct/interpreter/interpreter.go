@@ -33,7 +33,7 @@ const (
 type Query struct {
 	SQL   string
 	Types []schema.Type
-	Funcs []func(args schema.Row, scratch []byte) (schema.Value, error)
+	Funcs []schema.Func
 }
 
 // Rows are a table's.
@@ -43,13 +43,14 @@ type Rows = iter.Seq2[schema.Row, error]
 type Program struct {
 	machine
 	result relation
+	tokens int
 }
 
 // Compile returns ErrDeclined for SQL that it does not know.
 func Compile(query Query, tables []*schema.Table) (*Program, error) {
 	p := &Program{machine: machine{bytes: mostBytes}}
 	c := &compiler{machine: &p.machine, tokens: lex(query.SQL), funcs: query.Funcs, defs: tables}
-	p.result = c.selection()
+	p.result, p.tokens = c.selection(), len(c.tokens)
 	stored := func(result column, want schema.Type) bool { return result.holds(&want) }
 	if p.err != nil || c.peek() != "" || !slices.EqualFunc(p.result.columns, query.Types, stored) {
 		return nil, ErrDeclined
@@ -61,8 +62,13 @@ func Compile(query Query, tables []*schema.Table) (*Program, error) {
 func (p *Program) Run(ctx context.Context, tables []Rows) ([]schema.Row, error) {
 	p.machine = machine{ctx: ctx, tables: tables, steps: mostSteps, bytes: mostBytes}
 	rows := p.result.rows()
-	return rows, p.err
+	err := p.err
+	p.machine = machine{bytes: p.bytes}
+	return rows, err
 }
+
+// Weight estimates the bytes that the program holds, among them what is left of its last run.
+func (p *Program) Weight() int { return 128*p.tokens + 2*(mostBytes-p.bytes) }
 
 // machine is the state of a run. Its first failure sticks, and what is computed after it is dropped.
 type machine struct {

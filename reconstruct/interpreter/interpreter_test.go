@@ -59,7 +59,7 @@ var grammar = map[string][]string{
 	"i": {
 		"t.c1", "'7'::BIGINT", "CAST(t.c2 AS BIGINT)", "($i + $i)", "($i - $i * $i)", "($i // 3 % 5 * 2)", "($i % nullif($i, 0))", "($i // nullif($i, 0))",
 		"CAST(-(CAST($i AS HUGEINT)) AS BIGINT)", "abs($i)", "CAST($b AS BIGINT)", "coalesce($i, $i)", "CASE WHEN $b THEN $i WHEN $b THEN $i END",
-		"go_bigint(getvariable('query'), -1, $s)", "go_bigint(getvariable('query'), 1, $i)",
+		"go_bigint('query', -1, $s)", "go_bigint('query', 1, $i)",
 	},
 	"d": {
 		"t.c3", "'-0.07'::DECIMAL(18,2)", "CAST($i AS DECIMAL(18,2))", "CAST(CAST($d AS DECIMAL(38,2)) * $i AS DECIMAL(18,2))", "CAST($d - $i AS DECIMAL(18,2))",
@@ -104,16 +104,16 @@ var queries = []struct {
 	{"SELECT u.c0, t.c0 FROM (r0 u JOIN r0 t ON (u.c1 = t.c1 + u.c0) $j NOT (u.c4 = $s) $j (u.c2 = t.c2) IS NULL) ORDER BY 1 $w, 2 $w", []schema.Type{signed, signed}},
 }
 
-var funcs = []func(args schema.Row, scratch []byte) (schema.Value, error){
-	func(args schema.Row, _ []byte) (schema.Value, error) {
+var funcs = []schema.Func{
+	{Compute: func(args schema.Row, _ []byte) (schema.Value, error) {
 		return schema.Value{Int: int64(len(args[0].Bytes))}, nil
-	},
-	func(args schema.Row, _ []byte) (schema.Value, error) {
+	}},
+	{Compute: func(args schema.Row, _ []byte) (schema.Value, error) {
 		if args[0].Int == 12345 {
 			return null, errors.New("refused")
 		}
 		return schema.Value{Int: args[0].Int & 3}, nil
-	},
+	}},
 }
 
 func each(rows []schema.Row) interpreter.Rows {
@@ -183,7 +183,7 @@ func TestDeclines(t *testing.T) {
 		"SELECT CAST(t.c2 AS HUGEINT) FROM r0 t":                             1,
 		"SELECT CAST(t.c1 AS DECIMAL(4,0)) FROM r0 t":                        1,
 		"SELECT count(DISTINCT t.c5) FROM r0 t":                              1,
-		"SELECT go_bigint(getvariable('query'), 1, t.c1) FROM r0 t":          1,
+		"SELECT go_bigint('query', 1, t.c1) FROM r0 t":                       1,
 		"SELECT count(*) FROM r0 t":                                          interpreter.MostRows + 1,
 		"SELECT count(t.c4) FROM r0 t":                                       1000,
 		"SELECT count(*) FROM (r0 t JOIN r0 u ON t.c0 <> u.c0 AND t.c0 < 0)": 1000,

@@ -42,7 +42,7 @@ type compiler struct {
 	*machine
 	tokens []string
 	at     int
-	funcs  []func(args schema.Row, scratch []byte) (schema.Value, error)
+	funcs  []schema.Func
 	defs   []*schema.Table
 	// scope has the columns of the rows that expressions are given.
 	scope []column

@@ -93,7 +93,7 @@ func newProbe(name schema.Name, def *schema.Table, columns []int) *probe {
 // likelyProbe guesses that a query of one table needs the same probe as the last
 // one. It gives nil for a query that cannot be staged without asking the source.
 func (s *statement) likelyProbe() *probe {
-	if len(s.syntax.Tables) != 1 || !s.readsOnlyPast() || s.syntax.UsesClock {
+	if len(s.syntax.Tables) != 1 || !s.readsOnlyPast() {
 		return nil
 	}
 	table := s.syntax.Tables[0]

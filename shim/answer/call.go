@@ -47,8 +47,9 @@ func (r *request) call(ctx context.Context) error {
 		return err
 	}
 	err = r.audited(ctx, run, args)
-	// A repair can fire a trigger, which can create a temporary table.
-	r.unhidden = nil
+	if findRepairProcedure(r.syntax.Procedure) != nil {
+		r.unhidden = nil // a repair can fire a trigger, which can create a temporary table
+	}
 	if err != nil {
 		return err
 	}

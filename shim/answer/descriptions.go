@@ -18,7 +18,6 @@ type description struct {
 }
 
 const (
-	maxDescriptions    = 16
 	maxDescribedBytes  = 4096
 	maxDescribedFields = 64
 )
@@ -26,7 +25,7 @@ const (
 // find returns nil unless the query was described while its tables had the same definitions.
 func (all descriptions) find(sql string, inputs []input) []schema.Field {
 	for _, d := range all {
-		if d.sql == sql && slices.EqualFunc(d.defs, inputs, func(def *schema.Table, in input) bool { return def == in.def }) {
+		if d.sql == sql && sameDefs(d.defs, inputs) {
 			return d.fields
 		}
 	}
@@ -37,9 +36,11 @@ func (all *descriptions) add(sql string, inputs []input, fields []schema.Field) 
 	if len(sql) > maxDescribedBytes || len(fields) > maxDescribedFields {
 		return
 	}
-	d := description{sql: strings.Clone(sql), fields: fields}
-	for _, in := range inputs {
-		d.defs = append(d.defs, in.def)
-	}
-	*all = slices.Insert((*all)[:min(len(*all), maxDescriptions-1)], 0, d)
+	*all = withLatest(*all, description{sql: strings.Clone(sql), defs: defsOf(inputs), fields: fields})
+}
+
+// withLatest puts an item before those that a session keeps of its last few queries.
+func withLatest[T any](list []T, item T) []T {
+	const most = 16
+	return slices.Insert(list[:min(len(list), most-1)], 0, item)
 }

@@ -20,25 +20,22 @@ func seemsFew(ctx context.Context, in input, plan *sqlrewrite.Plan) bool {
 		in.snapshot.EstimateIn(ctx, part.Ranges) <= interpreter.MostRows)
 }
 
-// program returns the plan for the interpreter, or nil if that does not know its SQL or its tables look too large.
-func program(ctx context.Context, inputs []input, plan *sqlrewrite.Plan) *interpreter.Program {
-	defs := make([]*schema.Table, len(inputs))
-	for i, in := range inputs {
-		if defs[i] = in.def; !seemsFew(ctx, in, plan) {
-			return nil
-		}
-	}
-	query, err := plan.Query(nil)
-	if err != nil {
+// compile returns the plan for the interpreter, or nil if that does not know its SQL or its tables look too large.
+func (p *planned) compile(ctx context.Context, inputs []input) *interpreter.Program {
+	if slices.ContainsFunc(inputs, func(in input) bool { return !seemsFew(ctx, in, p.Plan) }) {
 		return nil
 	}
-	compiled, _ := interpreter.Compile(interpreter.Query(query), defs) // DuckDB takes what it declines
-	return compiled
+	if p.program == nil {
+		if query, err := p.Query(nil); err == nil {
+			p.program, _ = interpreter.Compile(interpreter.Query(query), defsOf(inputs)) // DuckDB takes what it declines
+		}
+	}
+	return p.program
 }
 
 // interpret returns the plan's whole result, or nil if it is for DuckDB to compute.
-func interpret(ctx context.Context, inputs []input, plan *sqlrewrite.Plan) rows {
-	compiled := program(ctx, inputs, plan)
+func (p *planned) interpret(ctx context.Context, inputs []input) rows {
+	plan, compiled := p.Plan, p.compile(ctx, inputs)
 	if compiled == nil {
 		return nil
 	}

@@ -107,12 +107,12 @@ func (r *request) resultField(column *schema.Column) schema.Field {
 // foreseeFields gives a prepare its columns. Where they hang on an instant that
 // is not known yet, they are today's, or none: each execution sends its own.
 func (r *request) foreseeFields(ctx context.Context) ([]schema.Field, error) {
-	if err := r.parse(); err != nil {
+	if err := r.parse(nil); err != nil {
 		return nil, r.explain(ctx, err)
 	}
 	certain := r.instantsAreLiterals()
 	var inputs []input
-	var plan *sqlrewrite.Plan
+	var plan *planned
 	var err error
 	if certain {
 		inputs, err = r.open(ctx)
@@ -124,7 +124,7 @@ func (r *request) foreseeFields(ctx context.Context) ([]schema.Field, error) {
 		plan, err = r.plan(ctx, inputs)
 	}
 	if err == nil {
-		err = r.authorize(ctx, inputs, plan)
+		err = r.authorize(ctx, inputs, plan.Plan)
 	}
 	if err != nil {
 		err = r.explain(ctx, err)
@@ -140,7 +140,7 @@ func (r *request) foreseeFields(ctx context.Context) ([]schema.Field, error) {
 	if r.syntax.Explain {
 		return r.ownOutput(pathColumns()).fields, nil
 	}
-	out, err := r.output(ctx, inputs, plan, func() {})
+	out, err := r.output(ctx, inputs, plan.Plan, func() {})
 	if err != nil {
 		return nil, err
 	}

@@ -18,11 +18,11 @@ func pathColumns() []schema.Column {
 }
 
 // sendPaths answers EXPLAIN: how each table would be read.
-func (r *request) sendPaths(ctx context.Context, inputs []input, plan *sqlrewrite.Plan) error {
-	engine := "shim"
+func (r *request) sendPaths(ctx context.Context, inputs []input, p *planned) error {
+	plan, engine := p.Plan, "shim"
 	needed := takeSteps(ctx, inputs, plan, func(input, []schema.KeyRange) ([]schema.Row, error) { return nil, nil })
 	if needsEngine(inputs, plan) {
-		if engine = "interpreter"; program(ctx, needed, plan) == nil {
+		if engine = "interpreter"; p.compile(ctx, needed) == nil {
 			engine = "duckdb"
 		}
 	}

@@ -12,6 +12,27 @@ import (
 	"shim/sqlrewrite/expr"
 )
 
+// watchedSource notes whether a plan has asked the session anything.
+type watchedSource struct {
+	source expr.Source
+	asked  bool
+}
+
+func (w *watchedSource) Evaluate(sql string) (expr.Evaluated, error) {
+	w.asked = true
+	return w.source.Evaluate(sql)
+}
+
+func (w *watchedSource) Zone(name string) (*time.Location, error) {
+	w.asked = true
+	return w.source.Zone(name)
+}
+
+func (w *watchedSource) Now() (time.Time, error) {
+	w.asked = true
+	return w.source.Now()
+}
+
 // sessionSource answers a plan's questions on the client's own connection.
 type sessionSource struct {
 	ctx context.Context
@@ -39,6 +60,25 @@ func (s sessionSource) Evaluate(sql string) (v expr.Evaluated, err error) {
 		v.Coercibility, err = strconv.Atoi(values[2].Text)
 	}
 	return v, err
+}
+
+// Now asks the source, since SET timestamp can move its clock.
+func (s sessionSource) Now() (time.Time, error) {
+	switch {
+	case !s.sessionNow.IsZero():
+		return s.sessionNow, nil
+	case s.probing:
+		return time.Time{}, errMustAsk
+	}
+	values, err := s.selectValues(s.ctx, "CAST(@@timestamp AS DECIMAL(20,6))")
+	if err != nil {
+		return time.Time{}, err
+	}
+	micros, err := strconv.ParseInt(strings.Replace(values[0].Text, ".", "", 1), 10, 64)
+	if err == nil {
+		s.sessionNow = time.UnixMicro(micros)
+	}
+	return s.sessionNow, err
 }
 
 func (s sessionSource) Zone(name string) (*time.Location, error) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -25,7 +24,7 @@ import (
 type pointPlan struct {
 	def      *schema.Table
 	settings *settings
-	plan     sqlrewrite.Plan
+	plan     *planned
 }
 
 // pointKey returns the value of the statement's only condition, if that is a natural number.
@@ -50,19 +49,20 @@ func isPointPlan(plan *sqlrewrite.Plan, inputs []input) bool {
 }
 
 // planOrReuse is plan, but takes the last execution's where only the key can differ.
-func (r *request) planOrReuse(ctx context.Context, inputs []input) (*sqlrewrite.Plan, error) {
+func (r *request) planOrReuse(ctx context.Context, inputs []input) (*planned, error) {
 	key, isPoint := r.pointKey()
 	if last := r.lastPlan; isPoint && last != nil && last.def == inputs[0].def && last.settings == r.settings {
 		last.plan.Part.Ranges[0] = last.def.Leading([]schema.Value{{Int: key}})
-		return &last.plan, nil
+		return last.plan, nil
 	}
 	plan, err := r.plan(ctx, inputs)
-	if err != nil || !isPointPlan(plan, inputs) {
+	if err != nil || !isPointPlan(plan.Plan, inputs) {
 		return plan, err
 	}
-	r.foundPoint = true
+	// Its text changes with its key, so it would only push other plans out.
+	r.foundPoint, plan.lasting = true, false
 	if isPoint && bytes.Equal(plan.Part.Ranges[0].From, inputs[0].def.Leading([]schema.Value{{Int: key}}).From) {
-		r.lastPlan = &pointPlan{def: inputs[0].def, settings: r.settings, plan: *plan}
+		r.lastPlan = &pointPlan{def: inputs[0].def, settings: r.settings, plan: plan}
 	}
 	return plan, nil
 }
@@ -73,10 +73,7 @@ type pointText struct {
 	statement     *statement
 }
 
-const (
-	maxPointTexts = 16
-	maxPointBytes = 4096
-)
+const maxPointBytes = 4096
 
 // knownPoint finds the statement that sql is but for its key.
 func (h *handler) knownPoint(sql string) (*statement, []wire.Param) {
@@ -109,5 +106,5 @@ func (h *handler) rememberPoint(sql string, s *statement) {
 		s.instantOf(s.syntax.Tables[0]).Database != "" || h.settings == nil || s.syntax.TimeLimit != nil || s.syntax.RowLimit != nil {
 		return
 	}
-	h.pointTexts = slices.Insert(h.pointTexts[:min(len(h.pointTexts), maxPointTexts-1)], 0, pointText{before: sql[:key.Start], after: sql[key.End:]})
+	h.pointTexts = withLatest(h.pointTexts, pointText{before: sql[:key.Start], after: sql[key.End:]})
 }

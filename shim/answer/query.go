@@ -1,46 +1,31 @@
 package answer
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"iter"
-	"slices"
-	"strconv"
-	"strings"
-	"sync"
-	"time"
 
 	"shim/reconstruct"
 	"shim/reconstruct/schema"
 	"shim/sqlrewrite"
-	"shim/sqlrewrite/syntax"
 )
 
 type rows = iter.Seq2[schema.Row, error]
 
-// staged is a SELECT that is ready to run, once the user proves to have the right.
-type staged struct {
-	inputs []input
-	plan   *sqlrewrite.Plan
-	// found has the rows of a plan that reads a handful by key.
-	found rows
-	err   error
-}
-
 // query answers a SELECT.
 func (r *request) query(ctx context.Context) error {
 	st := r.stageDuringProbe(ctx)
-	inputs, plan := st.inputs, st.plan
-	defer closeInputs(inputs)
+	defer r.unstage(st)
+	inputs := st.inputs
+	var plan *sqlrewrite.Plan
 	if st.err == nil {
+		plan = st.plan.Plan
 		st.err = r.authorize(ctx, inputs, plan)
 	}
 	if st.err != nil {
 		return r.refused(inputs, r.explain(ctx, st.err))
 	}
 	if r.syntax.Explain {
-		return r.sendPaths(ctx, inputs, plan)
+		return r.sendPaths(ctx, inputs, st.plan)
 	}
 	r.reading(inputs, plan)
 	for i, in := range inputs {
@@ -53,9 +38,7 @@ func (r *request) query(ctx context.Context) error {
 			}
 		}
 	}
-	needed := sync.OnceValue(func() []input { return narrowed(ctx, inputs, plan) })
-	interpreted := sync.OnceValue(func() rows { return interpret(ctx, needed(), plan) })
-	out, err := r.output(ctx, inputs, plan, func() { interpreted() })
+	out, err := r.output(ctx, inputs, plan, func() { st.interpret(ctx) })
 	if err != nil {
 		return err
 	}
@@ -70,10 +53,10 @@ func (r *request) query(ctx context.Context) error {
 		}
 	}
 	if needsEngine(inputs, plan) {
-		if result := interpreted(); result != nil {
-			return r.write(out, result)
+		if st.interpret(ctx); st.found != nil {
+			return r.write(out, st.found)
 		}
-		return r.writeComputed(ctx, out, func(ctx context.Context) rows { return r.compute(ctx, needed(), plan) })
+		return r.writeComputed(ctx, out, func(ctx context.Context) rows { return r.compute(ctx, st.needed, plan) })
 	}
 	for i, column := range plan.Columns {
 		out.columns[i].place = column.Origin.Column
@@ -93,95 +76,6 @@ func (r *request) query(ctx context.Context) error {
 
 func needsEngine(inputs []input, plan *sqlrewrite.Plan) bool {
 	return plan.Path == sqlrewrite.DuckDB || inputs[0].diff != nil
-}
-
-// stageDuringProbe hides the work of a point query behind its one round trip to the source.
-func (r *request) stageDuringProbe(ctx context.Context) *staged {
-	var st *staged
-	if guess := r.likelyProbe(); guess != nil {
-		r.probing = true
-		if _, err := r.describeWhile(ctx, guess.sql, func() { st = r.stage(ctx) }); err == nil {
-			r.passed = guess
-		}
-		r.probing = false
-	}
-	if st != nil && errors.Is(st.err, errMustAsk) {
-		closeInputs(st.inputs)
-		st = nil
-	}
-	if st == nil {
-		st = r.stage(ctx)
-	}
-	return st
-}
-
-func (r *request) stage(ctx context.Context) *staged {
-	st := &staged{}
-	if st.err = r.parse(); st.err != nil {
-		return st
-	}
-	if st.inputs, st.err = r.open(ctx); st.err != nil {
-		return st
-	}
-	if st.plan, st.err = r.planOrReuse(ctx, st.inputs); st.err == nil && st.plan.Path == sqlrewrite.ByKey && st.inputs[0].snapshot != nil {
-		st.found = handful(ctx, st.inputs[0], st.plan)
-	}
-	return st
-}
-
-// parse gives the plain SELECT to the translator, once.
-func (s *statement) parse() error {
-	if s.tree != nil {
-		return nil
-	}
-	tree, err := sqlrewrite.Parse(s.syntax.Plain.SQL, s.settings.planning.Mode)
-	if err != nil {
-		return err
-	}
-	// Instants are tied to the translator's tables by their order, so both must have seen the same.
-	sameTable := func(theirs schema.Name, ours syntax.Table) bool { return theirs.Table == ours.Name.Table }
-	if !slices.EqualFunc(tree.Tables, s.syntax.Tables, sameTable) || tree.Params != len(s.syntax.Plain.Holes) {
-		return unsupported("this way of naming tables in a query of history")
-	}
-	s.tree = tree
-	return nil
-}
-
-func (r *request) plan(ctx context.Context, inputs []input) (*sqlrewrite.Plan, error) {
-	params, err := r.plainParams()
-	if err != nil {
-		return nil, err
-	}
-	session := r.settings.planning
-	session.DB, session.Source = r.db, r.planningSource(ctx)
-	if r.pins.byName != nil {
-		session.ShownDB = r.shownDB()
-	}
-	if session.Now, err = r.clock(ctx); err != nil {
-		return nil, err
-	}
-	defs := make([]*schema.Table, len(inputs))
-	for i := range inputs {
-		defs[i] = inputs[i].def
-	}
-	plan, err := cmp.Or(r.expanded, r.tree).Plan(&session, defs, params)
-	if err != nil {
-		return nil, r.blameViews(ctx, inputs, err)
-	}
-	return plan, nil
-}
-
-// clock is the value of NOW(). The source is asked for it, since SET timestamp can move it.
-func (r *request) clock(ctx context.Context) (time.Time, error) {
-	if !r.syntax.UsesClock && r.expanded == nil {
-		return r.now, nil
-	}
-	values, err := r.selectValues(ctx, "CAST(@@timestamp AS DECIMAL(20,6))")
-	if err != nil {
-		return time.Time{}, err
-	}
-	micros, err := strconv.ParseInt(strings.Replace(values[0].Text, ".", "", 1), 10, 64)
-	return time.UnixMicro(micros), err
 }
 
 // compute runs the plan in DuckDB.

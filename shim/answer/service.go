@@ -41,6 +41,7 @@ type Service struct {
 	queue        *queue
 	queryTimeout time.Duration
 	zones        zones
+	plans        *plans
 	// absent is a name that no table has and that no grant names.
 	absent string
 }
@@ -50,7 +51,7 @@ func New(options Options) *Service {
 	return &Service{
 		history: options.History, engine: options.Engine, log: options.Log, absent: "shim_" + rand.Text(),
 		metrics: options.Metrics, audit: options.Audit, queue: newQueue(options.Metrics.Queued), queryTimeout: options.QueryTimeout,
-		repairs: repair.New(options.Repair, options.History, options.Log),
+		repairs: repair.New(options.Repair, options.History, options.Log), plans: newPlans(),
 	}
 }
 

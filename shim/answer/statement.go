@@ -22,8 +22,9 @@ type statement struct {
 	syntax *syntax.Statement
 	// db is the current database when the statement was read, as for the source's prepared statements.
 	db string
-	// tree is a Select's, once parsed.
-	tree *sqlrewrite.Statement
+	// tree is a Select's, once parsed in some mode.
+	tree     *sqlrewrite.Statement
+	parsedIn sqlrewrite.Mode
 	// fields are those announced by a prepare.
 	fields []schema.Field
 	// foundPoint tells that an execution looked up one integer key.
@@ -40,6 +41,8 @@ type request struct {
 	pin *pin
 	// now is the source's clock, read once.
 	now time.Time
+	// sessionNow is the value of NOW(), once a plan has asked for it.
+	sessionNow time.Time
 	// points has each instant by its text, so that one spelling is one point.
 	points map[string]reconstruct.Point
 	grants grantCache

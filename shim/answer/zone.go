@@ -25,9 +25,6 @@ func (z *zones) find(ctx context.Context, h *handler, name, systemName string) (
 	}
 	literal := schema.TextLiteral(name)
 	name = source.ZoneName(name, systemName)
-	if zone := source.FixedZone(name); zone != nil {
-		return zone, nil
-	}
 	key := strings.ToLower(name)
 	z.mu.Lock()
 	zone := z.known[key]
@@ -35,19 +32,12 @@ func (z *zones) find(ctx context.Context, h *handler, name, systemName string) (
 	if zone != nil {
 		return zone, nil
 	}
-	rules, err := source.ZoneRules(literal, func(exprs []string) ([]string, error) {
-		values, err := h.selectValues(ctx, exprs...)
-		texts := make([]string, len(values))
-		for i, value := range values {
-			texts[i] = value.Text
+	// One name gives one pointer, by which plans are kept.
+	if zone = source.FixedZone(name); zone == nil {
+		var err error
+		if zone, err = h.learnZone(ctx, name, literal); err != nil {
+			return nil, fmt.Errorf("reading time zone %s from the source: %w", name, err)
 		}
-		return texts, err
-	})
-	if err == nil {
-		zone, err = time.LoadLocationFromTZData(name, rules)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading time zone %s from the source: %w", name, err)
 	}
 	z.mu.Lock()
 	defer z.mu.Unlock()
@@ -56,4 +46,19 @@ func (z *zones) find(ctx context.Context, h *handler, name, systemName string) (
 	}
 	z.known[key] = zone
 	return zone, nil
+}
+
+func (h *handler) learnZone(ctx context.Context, name, literal string) (*time.Location, error) {
+	rules, err := source.ZoneRules(literal, func(exprs []string) ([]string, error) {
+		values, err := h.selectValues(ctx, exprs...)
+		texts := make([]string, len(values))
+		for i, value := range values {
+			texts[i] = value.Text
+		}
+		return texts, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return time.LoadLocationFromTZData(name, rules)
 }

@@ -1,9 +1,7 @@
 package expr
 
 import (
-	"bytes"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -33,20 +31,20 @@ type Settings struct {
 	SignedSubtraction, PadChar, NoZeroDates, NoZeroInDates, RoundFraction bool
 }
 
-// Func computes one value. It may build its result in scratch, and runs on several threads at once.
-type Func = func(args schema.Row, scratch []byte) (schema.Value, error)
-
 // Builder makes the expressions of one statement. After a failure its methods
 // return harmless expressions, and Err has the first failure.
 type Builder struct {
 	Settings
 	// Funcs are the Go functions that the expressions' SQL calls.
-	Funcs []Func
-	err   error
+	Funcs  []schema.Func
+	shared []sharedCall
+	err    error
 	// Strict tells that the source makes errors of its warnings, as in a recursive CTE under a strict sql_mode.
 	Strict bool
 	// matched has the SQL of each REGEXP_SUBSTR and REGEXP_REPLACE so far.
 	matched []string
+	// HoldsRegexp tells that one of Funcs has a compiled regular expression.
+	HoldsRegexp bool
 	// hasParams tells that a placeholder has been met.
 	hasParams bool
 	// Recodings counts the conversions of rows' text to another character set so far.
@@ -75,101 +73,6 @@ func (b *Builder) Refuse(format string, args ...any) Expr {
 }
 
 func (b *Builder) mariaDB() bool { return b.Flavor == schema.MariaDB }
-
-const strictWarning = "a value in a recursive CTE that the source warns of, which there is an error"
-
-// call returns f of args, with the type of result. It is NULL if any argument is.
-func (b *Builder) call(result Expr, f Func, args ...Expr) Expr {
-	if slices.ContainsFunc(args, func(e Expr) bool { return e.isNull() }) {
-		return constant(result, null)
-	}
-	if lenient := f; b.Strict && (result.isTemporal() || result.isNumber()) {
-		f = func(row schema.Row, scratch []byte) (schema.Value, error) {
-			v, err := lenient(row, scratch)
-			if v.Null && err == nil {
-				err = Unsupported(strictWarning)
-			}
-			return v, err
-		}
-	}
-	return b.apply(result, f, true, args)
-}
-
-// callWithNulls is call for a function that handles NULL itself.
-func (b *Builder) callWithNulls(result Expr, f Func, args ...Expr) Expr {
-	return b.apply(result, f, false, args)
-}
-
-// apply runs f at once if all arguments are constants.
-func (b *Builder) apply(result Expr, f Func, skipsNulls bool, args []Expr) Expr {
-	if b.err != nil {
-		return constant(result, null)
-	}
-	if allConst(args) {
-		row := make(schema.Row, len(args))
-		for i := range args {
-			row[i] = args[i].Value
-		}
-		v, err := f(row, nil)
-		if err != nil {
-			b.Fail(err)
-			v = null
-		}
-		v.Bytes = bytes.Clone(v.Bytes)
-		return constant(result, v)
-	}
-	result = result.At(b.invoke(result.duckType(), f, skipsNulls, args))
-	result.Nullable = true
-	return result
-}
-
-// invoke returns the SQL that calls f, by the convention of engine.Query. Constants stay in Go.
-func (b *Builder) invoke(duckType string, f Func, skipsNulls bool, args []Expr) string {
-	index := len(b.Funcs)
-	if skipsNulls {
-		index = ^index
-	}
-	var sql strings.Builder
-	sql.WriteString("go_" + strings.ToLower(duckType) + "(getvariable('query'), " + strconv.Itoa(index))
-	all, places := make(schema.Row, len(args)), []int(nil)
-	for i := range args {
-		if all[i] = args[i].Value; !args[i].Const {
-			places = append(places, i)
-			sql.WriteString(", " + args[i].storedSQL())
-		}
-	}
-	if inner := f; len(places) < len(args) {
-		f = func(passed schema.Row, scratch []byte) (schema.Value, error) {
-			row := append(passed[len(passed):], all...)
-			for i, place := range places {
-				row[place] = passed[i]
-			}
-			return inner(row, scratch)
-		}
-	}
-	b.Funcs = append(b.Funcs, f)
-	sql.WriteByte(')')
-	return sql.String()
-}
-
-// storedSQL is e.SQL with a wide DECIMAL as text.
-func (e *Expr) storedSQL() string {
-	if e.Kind == schema.Decimal && e.InBytes() && !e.spelled {
-		return cast(e.SQL, "VARCHAR")
-	}
-	return e.SQL
-}
-
-// Unless returns e, but ends the query with error 1235 at a row that meets the condition.
-func (b *Builder) Unless(condition string, e Expr, construct string) Expr {
-	check := b.invoke("BOOLEAN", func(args schema.Row, _ []byte) (schema.Value, error) {
-		if args[0].Int != 0 {
-			return null, Unsupported("%s", construct)
-		}
-		return boolValue(true)
-	}, false, []Expr{{SQL: condition}})
-	return e.At("CASE WHEN " + check + " THEN " + e.SQL + " END")
-}
 
 func allConst(list []Expr) bool {
 	return !slices.ContainsFunc(list, func(e Expr) bool { return !e.Const })

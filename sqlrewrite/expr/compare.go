@@ -186,8 +186,5 @@ func (b *Builder) amongStrings(e Expr, list []Expr) (Expr, bool) {
 		return e, false
 	}
 	among := collation.Among(mapped(texts[1:], func(item Expr) []byte { return item.Value.Bytes }))
-	found := b.predicate(func(args schema.Row, scratch []byte) (schema.Value, error) {
-		return boolValue(among(args[0].Bytes, scratch))
-	}, texts[0])
-	return found.nullableAs(e), true
+	return b.test(among, texts[0]).nullableAs(e), true
 }

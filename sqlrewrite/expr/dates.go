@@ -119,9 +119,13 @@ func dayNumber(t time.Time) int { return int((t.Unix() + unixEpochDay*86400) / 8
 
 // elapsed returns the microseconds from day 0 to a date.
 func (b *Builder) elapsed(e Expr) Expr {
-	e = b.dateTime(e)
-	midnight := sifted(integerResult(18), calendarPart(dayNumber)(b, []Expr{e}), 1, 0, scalar.Day)
-	return b.Arithmetic("+", midnight, sifted(integerResult(11), e, 1, scalar.Day, 1))
+	return b.shifted(integerResult(18), b.dateTime(e), func(date int64) (schema.Value, error) {
+		t, ok, err := calendarTime(schema.Value{Int: date})
+		if !ok {
+			return null, err
+		}
+		return intValue(int64(dayNumber(t))*scalar.Day + date%scalar.Day)
+	})
 }
 
 func (b *Builder) toSeconds(args []Expr) Expr {
@@ -264,7 +268,7 @@ func now(kind schema.Kind, utc bool) builder {
 				return b.Refuse("a precision of the current time other than 0 to 6")
 			}
 		}
-		t := b.Now.In(b.Zone)
+		t := b.statementTime().In(b.Zone)
 		if utc {
 			t = t.UTC()
 		}

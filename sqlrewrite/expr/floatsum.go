@@ -1,64 +1,87 @@
 package expr
 
 import (
-	"cmp"
 	"encoding/binary"
 	"iter"
 	"math"
 	"math/bits"
-	"slices"
 
 	"shim/reconstruct/schema"
 )
 
-// overFloats applies f to a group's values in the order in which the server
-// reads them, since floats added in another order give another sum.
-func (b *Builder) overFloats(e Expr, scale int, rows Rows, f func(list []byte) (schema.Value, error)) Expr {
+// total is what an aggregate of floats has made of so many values.
+type total struct{ sum, count float64 }
+
+// overFloats adds up a group's values in the order in which the server reads them, since floats added in another
+// order give another sum. Aggregates that add in the way of that name share the work, and differ in how they finish.
+func (b *Builder) overFloats(way string, e Expr, rows Rows, add func(list []byte) (total, error), scale int, finish func(total) (schema.Value, error)) Expr {
 	// No value is NaN, so that can stand for NULL in a list.
 	values := "coalesce(" + b.double(e).SQL + ", 'NaN'::DOUBLE)"
-	var list Expr
-	if number, ok := rows.Number(); ok && !rows.Streamed() {
+	var lists []Expr
+	number, numbered := rows.Number()
+	if ordinal, natural := rows.Order(); numbered && !rows.Streamed() {
 		// DuckDB takes far longer to sort each group's list, and memory for each.
-		list = b.call(binaryResult(0), func(args schema.Row, scratch []byte) (schema.Value, error) {
-			return bytesValue(appendInOrder(scratch, args[0].Bytes, args[1].Bytes, number.Unsigned))
-		}, Expr{SQL: rows.Reduce("list", values)}, Expr{SQL: rows.Reduce("list", number.SQL)})
-	} else if ordinal, natural := rows.Order(); natural {
-		list.SQL = rows.Reduce("list", values+" ORDER BY "+ordinal)
+		lists = []Expr{{SQL: rows.Reduce("list", values)}, {SQL: rows.Reduce("list", number.SQL)}}
+	} else if natural {
+		lists = []Expr{{SQL: rows.Reduce("list", values+" ORDER BY "+ordinal)}}
 	} else {
-		list.SQL = rows.Reduce("list", values)
+		lists = []Expr{{SQL: rows.Reduce("list", values)}}
 	}
-	return b.call(doubleResult(scale), func(args schema.Row, _ []byte) (schema.Value, error) {
-		for range floatsOf(args[0].Bytes) {
-			return f(args[0].Bytes)
+	added := b.callShared(way, binaryResult(0), func(args schema.Row, scratch []byte) (schema.Value, error) {
+		list := args[0].Bytes
+		if len(args) > 1 {
+			list = inOrder(list, args[1].Bytes, number.Unsigned)
 		}
-		return null, nil
-	}, list)
+		t, err := add(list)
+		for _, x := range [...]float64{t.sum, t.count} {
+			scratch = binary.NativeEndian.AppendUint64(scratch, math.Float64bits(x))
+		}
+		return schema.Value{Bytes: scratch, Null: t.count == 0}, err
+	}, lists...)
+	return b.call(doubleResult(scale), func(args schema.Row, _ []byte) (schema.Value, error) {
+		return finish(total{sum: floatAt(args[0].Bytes), count: floatAt(args[0].Bytes[8:])})
+	}, added)
 }
 
-// appendInOrder appends a list's elements in the order of another's integers.
-func appendInOrder(dst, values, numbers []byte, unsigned bool) []byte {
-	type element struct{ number, value uint64 }
+// inOrder returns a list's elements in the order of another's integers.
+// Each thread has added a stretch that is in order already, so it merges those.
+func inOrder(values, numbers []byte, unsigned bool) []byte {
 	var sign uint64
 	if !unsigned {
 		sign = 1 << 63
 	}
-	elements := make([]element, len(numbers)/8)
-	for i := range elements {
-		elements[i] = element{binary.NativeEndian.Uint64(numbers[8*i:]) ^ sign, binary.NativeEndian.Uint64(values[8*i:])}
+	number := func(at int) uint64 { return binary.NativeEndian.Uint64(numbers[at:]) ^ sign }
+	stretchEnd := func(at int) int {
+		for at += 8; at < len(numbers) && number(at-8) <= number(at); {
+			at += 8
+		}
+		return min(at, len(numbers))
 	}
-	// Threads add long stretches that are in order already, which this sort is quick to merge.
-	slices.SortStableFunc(elements, func(x, y element) int { return cmp.Compare(x.number, y.number) })
-	dst = slices.Grow(dst, len(values))
-	for _, e := range elements {
-		dst = binary.NativeEndian.AppendUint64(dst, e.value)
+	for stretchEnd(0) < len(numbers) {
+		mergedValues, mergedNumbers := make([]byte, len(values)), make([]byte, len(numbers))
+		for to := 0; to < len(numbers); {
+			left, middle := to, stretchEnd(to)
+			for right, end := middle, stretchEnd(middle); to < end; to += 8 {
+				from := right
+				if right == end || left < middle && number(left) <= number(right) {
+					from, left = left, left+8
+				} else {
+					right += 8
+				}
+				*(*[8]byte)(mergedValues[to:]), *(*[8]byte)(mergedNumbers[to:]) = [8]byte(values[from:]), [8]byte(numbers[from:])
+			}
+		}
+		values, numbers = mergedValues, mergedNumbers
 	}
-	return dst
+	return values
 }
+
+func floatAt(list []byte) float64 { return math.Float64frombits(binary.NativeEndian.Uint64(list)) }
 
 func floatsOf(list []byte) iter.Seq[float64] {
 	return func(yield func(float64) bool) {
 		for ; len(list) > 0; list = list[8:] {
-			if x := math.Float64frombits(binary.NativeEndian.Uint64(list)); !math.IsNaN(x) && !yield(x) {
+			if x := floatAt(list); !math.IsNaN(x) && !yield(x) {
 				return
 			}
 		}
@@ -71,18 +94,19 @@ func (b *Builder) floatSum(e Expr, average bool, rows Rows) Expr {
 	if average {
 		scale += b.DivPrecisionIncrement
 	}
-	return b.overFloats(e, scale, rows, func(list []byte) (schema.Value, error) {
+	return b.overFloats("sum", e, rows, func(list []byte) (t total, _ error) {
 		if !natural && !addsExactly(list) {
-			return null, Unsupported("a sum of floats that depends on the order in which the source's plan reads them")
+			return t, Unsupported("a sum of floats that depends on the order in which the source's plan reads them")
 		}
-		var sum, count float64
 		for x := range floatsOf(list) {
-			sum, count = sum+x, count+1
+			t.sum, t.count = t.sum+x, t.count+1
 		}
+		return t, nil
+	}, scale, func(t total) (schema.Value, error) {
 		if average {
-			sum /= count
+			t.sum /= t.count
 		}
-		return floatValue(sum)
+		return floatValue(t.sum)
 	})
 }
 
@@ -118,23 +142,25 @@ func (b *Builder) welford(e Expr, sample, root bool, rows Rows) Expr {
 	if b.mariaDB() {
 		scale = e.floatScale() + b.DivPrecisionIncrement
 	}
-	return b.overFloats(e, scale, rows, func(list []byte) (schema.Value, error) {
-		var mean, squares, count float64
+	return b.overFloats("squares", e, rows, func(list []byte) (squares total, _ error) {
+		var mean float64
 		for x := range floatsOf(list) {
-			count++
+			squares.count++
 			distance := x - mean
-			mean += distance / count
-			squares += float64(distance * (x - mean)) // the conversion forbids a fused multiply-add
+			mean += distance / squares.count
+			squares.sum += float64(distance * (x - mean)) // the conversion forbids a fused multiply-add
 		}
+		return squares, nil
+	}, scale, func(squares total) (schema.Value, error) {
 		if sample {
-			count--
+			squares.count--
 		}
 		switch {
-		case count == 0:
+		case squares.count == 0:
 			return null, nil
 		case root:
-			return floatValue(math.Sqrt(squares / count))
+			return floatValue(math.Sqrt(squares.sum / squares.count))
 		}
-		return floatValue(squares / count)
+		return floatValue(squares.sum / squares.count)
 	})
 }

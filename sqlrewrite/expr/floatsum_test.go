@@ -14,7 +14,7 @@ func TestListsFollowTheSignOfTheirNumbers(t *testing.T) {
 		return memory
 	}
 	for unsigned, want := range map[bool][]byte{false: list(20, 30, 10), true: list(30, 10, 20)} {
-		if got := appendInOrder(nil, list(10, 20, 30), list(5, -1, 0), unsigned); !slices.Equal(got, want) {
+		if got := inOrder(list(10, 20, 30), list(5, -1, 0), unsigned); !slices.Equal(got, want) {
 			t.Errorf("unsigned %v: got %v, want %v", unsigned, got, want)
 		}
 	}

@@ -20,9 +20,7 @@ func (b *Builder) Key(e Expr) Expr {
 		if !e.HasSpellings() {
 			return e
 		}
-		return b.call(binaryResult(0), func(args schema.Row, scratch []byte) (schema.Value, error) {
-			return bytesValue(collation.AppendOrder(scratch, args[0].Bytes))
-		}, e)
+		return b.callFunc(binaryResult(0), appending(func(dst, text []byte) ([]byte, error) { return collation.AppendOrder(dst, text), nil }), e)
 	case e.Kind == schema.UUID:
 		return b.call(binaryResult(0), func(args schema.Row, scratch []byte) (schema.Value, error) {
 			return bytesValue(e.AppendKey(scratch, args[0]))

@@ -21,16 +21,7 @@ func (b *Builder) Like(e, pattern Expr, escape byte) Expr {
 			return boolValue(letters.matches(letters.compile(args[1].Bytes, escape), args[0].Bytes))
 		}, texts...)
 	}
-	matches := letters.matcher(letters.compile(texts[1].Value.Bytes, escape))
-	return b.predicate(func(args schema.Row, _ []byte) (schema.Value, error) {
-		return boolValue(matches(args[0].Bytes))
-	}, texts[0])
-}
-
-func (b *Builder) predicate(f Func, args ...Expr) Expr {
-	e := b.call(integerResult(1), f, args...)
-	e.condition = "(" + e.SQL + " <> 0)"
-	return e
+	return b.test(letters.matcher(letters.compile(texts[1].Value.Bytes, escape)), texts[0])
 }
 
 // alphabet tells which single characters a collation counts as the same. LIKE

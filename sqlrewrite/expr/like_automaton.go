@@ -24,7 +24,7 @@ type wideCharacter struct {
 }
 
 // matcher returns the quickest way to match many texts.
-func (a *alphabet) matcher(pattern []patternItem) func(text []byte) bool {
+func (a *alphabet) matcher(pattern []patternItem) func(text, _ []byte) bool {
 	m := &automaton{alphabet: a}
 	for _, item := range pattern {
 		if item.class == anyText {
@@ -32,7 +32,7 @@ func (a *alphabet) matcher(pattern []patternItem) func(text []byte) bool {
 			continue
 		}
 		if len(m.characters) == 63 {
-			return func(text []byte) bool { return a.matches(pattern, text) }
+			return func(text, _ []byte) bool { return a.matches(pattern, text) }
 		}
 		for c := range a.wide {
 			if item.class == anyCharacter || item.class == a.class[c] {
@@ -44,7 +44,7 @@ func (a *alphabet) matcher(pattern []patternItem) func(text []byte) bool {
 	return m.matches
 }
 
-func (m *automaton) matches(text []byte) bool {
+func (m *automaton) matches(text, _ []byte) bool {
 	keeps, whole := m.keeps, uint64(1)<<len(m.characters)
 	state, settled := uint64(1), whole&keeps
 	for at := 0; at < len(text) && state != 0 && state&settled == 0; at++ {

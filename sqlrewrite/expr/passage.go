@@ -90,8 +90,12 @@ func (b *Builder) storable(e Expr) Expr {
 	case (e.Kind == schema.Date || e.Kind == schema.DateTime) && b.NoZeroInDates && !b.mariaDB():
 		fits = func(v schema.Value) bool { return v.Int == 0 || isReal(scalar.Unpack(v.Int)) }
 		if e.Column != nil && e.Kind == schema.DateTime {
-			day := b.checked(b.truncated(e, scalar.Day), fits, construct)
-			return e.At("CASE WHEN " + day.SQL + " IS NOT NULL THEN " + e.SQL + " END")
+			return b.shifted(e, e, func(date int64) (schema.Value, error) {
+				if !fits(schema.Value{Int: date - date%scalar.Day}) {
+					return null, Unsupported("%s", construct)
+				}
+				return intValue(date)
+			}).nullableAs(e)
 		}
 	case e.Kind == schema.Decimal && (e.claimed > 0 || e.Precision == maxDigits && e.Column == nil):
 		most := cmp.Or(e.claimed, maxDigits-e.Scale)

@@ -145,6 +145,7 @@ func (b *Builder) compile(args []Expr, flags string) (p *pattern, texts []Expr, 
 		translated = "(?i)" + translated
 	}
 	var err error
+	b.HoldsRegexp = true
 	if p.Regexp, err = regexp.Compile(translated); !ok || err != nil || strings.ContainsFunc(source, p.doubts) {
 		b.Refuse("the regular expression %.80q; it takes classes, groups, alternatives, anchors and counts", source)
 	}

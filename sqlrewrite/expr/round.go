@@ -2,7 +2,6 @@ package expr
 
 import (
 	"math"
-	"strconv"
 
 	"github.com/shopspring/decimal"
 
@@ -139,23 +138,37 @@ func (b *Builder) sqrt(args []Expr) Expr {
 	}, b.double(args[0]))
 }
 
-// binned is FLOOR or CEILING of a short number divided by a small constant, as in a histogram. Neither
-// a double's rounding nor the digits that the servers drop can carry such a quotient over a whole number.
+// binned is FLOOR or CEILING of a short number divided by a small constant, as in a histogram.
+// The digits that the servers drop cannot carry such a quotient over a whole number.
 func (b *Builder) binned(e Expr, how rounding) (bin Expr, ok bool) {
 	if e.operands == nil || b.DivPrecisionIncrement == 0 {
 		return e, false
 	}
 	x, y := e.operands[0], e.operands[1]
-	if x.Const || x.spelled || x.Scale > 4 || x.wholeDigits()+x.Scale+y.Scale > 14 || !y.Const || y.Value.Null || y.Scale > 4 {
+	if x.Const || x.InBytes() || x.spelled || x.Scale > 4 || x.wholeDigits()+x.Scale+y.Scale > 14 || !y.Const || y.Value.Null || y.Scale > 4 {
 		return e, false
 	}
 	divisor, ok := y.smallOf(y.Value)
 	if !ok || divisor.n <= 0 || divisor.n > 1e8/scalar.Pow10(x.Scale) {
 		return e, false
 	}
-	function := map[rounding]string{down: "floor", up: "ceil"}[how]
-	digits := "round(" + cast(x.SQL, "DOUBLE") + " * " + strconv.FormatInt(scalar.Pow10(x.Scale+y.Scale), 10) + ")"
-	bin = integerResult(e.wholeDigits() + 1)
-	bin.Nullable = true
-	return bin.At(cast(function+"("+digits+" / "+strconv.FormatInt(divisor.n*scalar.Pow10(x.Scale), 10)+")", "BIGINT")), true
+	factor, width := scalar.Pow10(y.Scale), divisor.n*scalar.Pow10(x.Scale)
+	binOf := func(n int64) (int64, bool) {
+		n *= factor
+		switch whole, rest := n/width, n%width; {
+		case rest < 0 && how == down:
+			return whole - 1, true
+		case rest > 0 && how == up:
+			return whole + 1, true
+		default:
+			return whole, true
+		}
+	}
+	return b.callFunc(integerResult(e.wholeDigits()+1), schema.Func{
+		NewIntFunc: func() schema.IntFunc { return binOf },
+		Compute: func(args schema.Row, _ []byte) (schema.Value, error) {
+			bin, _ := binOf(args[0].Int)
+			return intValue(bin)
+		},
+	}, x), true
 }

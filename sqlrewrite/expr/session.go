@@ -14,6 +14,8 @@ type Source interface {
 	Evaluate(sql string) (Evaluated, error)
 	// Zone returns the time zone of a name, or nil if the source knows none.
 	Zone(name string) (*time.Location, error)
+	// Now returns the value of NOW(), the same each time.
+	Now() (time.Time, error)
 }
 
 // Evaluated is a value of the source's.
@@ -25,6 +27,17 @@ type Evaluated struct {
 	Collation string
 	// Coercibility is what the function of that name gives.
 	Coercibility int
+}
+
+func (b *Builder) statementTime() time.Time {
+	if b.Source == nil || b.err != nil {
+		return b.Now
+	}
+	now, err := b.Source.Now()
+	if err != nil {
+		b.Fail(err)
+	}
+	return now
 }
 
 // Setting returns a system variable as text, or its default where there is no source to ask.

@@ -17,7 +17,8 @@ import (
 type heads struct {
 	of        Expr
 	collation *charset.Collation
-	limit     int
+	// limit is max_sort_length, which lets so many characters, and so many bytes of weights, count.
+	limit, characters, weights int
 
 	mu   sync.Mutex
 	seed maphash.Seed
@@ -32,45 +33,57 @@ func (b *Builder) SortKey(e Expr) Expr {
 	if e.Const || e.Kind != schema.Text && e.Kind != schema.Binary {
 		return b.Key(e)
 	}
-	const byDefault = 1024
-	h := &heads{of: e, collation: b.collation(e), limit: cmp.Or(b.MaxSortLength, byDefault), seed: maphash.MakeSeed(), whole: map[uint64]uint64{}}
+	h := b.newHeads(e)
 	if !e.HasSpellings() {
 		if e.Size < int64(h.limit/4) {
 			return b.Key(e)
 		}
-		return b.call(e, func(args schema.Row, _ []byte) (schema.Value, error) {
-			return args[0], h.check(args[0].Bytes, args[0].Bytes)
-		}, b.Key(e))
+		return b.callFunc(e, h.checking(func(dst, text []byte) []byte { return append(dst, text...) }), b.Key(e))
 	}
-	return b.call(binaryResult(0), func(args schema.Row, scratch []byte) (schema.Value, error) {
-		key := h.collation.AppendOrder(scratch, args[0].Bytes)
-		return schema.Value{Bytes: key}, h.check(args[0].Bytes, key)
-	}, b.wellFormed(b.text(e)))
+	return b.callFunc(binaryResult(0), h.checking(h.collation.AppendOrder), b.wellFormed(b.text(e)))
 }
 
-func (h *heads) check(text, key []byte) error {
+func (b *Builder) newHeads(e Expr) *heads {
 	// A BLOB's key ends in its length.
-	const lengthBytes = 8
-	characters, weights := h.limit/4, max(h.limit-lengthBytes, 0)
-	if h.of.Kind == schema.Binary || h.of.Charset == "latin1" {
-		characters = weights
+	const byDefault, lengthBytes = 1024, 8
+	h := &heads{of: e, collation: b.collation(e), limit: cmp.Or(b.MaxSortLength, byDefault), seed: maphash.MakeSeed()}
+	h.characters, h.weights = h.limit/4, max(h.limit-lengthBytes, 0)
+	if e.Kind == schema.Binary || e.Charset == "latin1" {
+		h.characters = h.weights
 	}
-	weighed := len(key)
+	return h
+}
+
+// checking returns a function that gives keys, and notes the strings that come near the limit.
+func (h *heads) checking(appendKey func(dst, text []byte) []byte) schema.Func {
+	longText, longKey := h.characters*3/4, h.weights*3/4
 	if h.of.IsUTF8() {
-		weighed *= 2 // its key can have one byte for a weight of two
+		longKey = (longKey + 1) / 2 // its key can have one byte for a weight of two
 	}
-	if len(text) < characters*3/4 && weighed < weights*3/4 {
-		return nil
-	}
-	head := text[:h.of.offset(text, int64(characters))]
+	f := appending(func(dst, text []byte) ([]byte, error) {
+		grown := appendKey(dst, text)
+		if key := grown[len(dst):]; len(text) >= longText || len(key) >= longKey {
+			return grown, h.note(text, key)
+		}
+		return grown, nil
+	})
+	f.Forget = func() { h.whole = nil }
+	return f
+}
+
+func (h *heads) note(text, key []byte) error {
+	head := text[:h.of.offset(text, int64(h.characters))]
 	// Padded, the start of this one could equal a string too short to be noted.
-	padded := len(bytes.TrimRight(head, " ")) < characters*3/4 && len(bytes.TrimRight(text, " ")) > len(head)
+	padded := len(bytes.TrimRight(head, " ")) < h.characters*3/4 && len(bytes.TrimRight(text, " ")) > len(head)
 	if h.collation != nil {
 		head = h.collation.AppendWeights(nil, bytes.TrimRight(head, " "))
 	}
-	start, whole := maphash.Bytes(h.seed, head[:min(len(head), weights)]), maphash.Bytes(h.seed, key)
+	start, whole := maphash.Bytes(h.seed, head[:min(len(head), h.weights)]), maphash.Bytes(h.seed, key)
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.whole == nil {
+		h.whole = map[uint64]uint64{}
+	}
 	if other, seen := h.whole[start]; seen && other != whole || padded {
 		return Unsupported("sorting strings that differ only after max_sort_length; raise that, or sort by LEFT() of them")
 	}

@@ -14,7 +14,7 @@ func TestStringsThatDifferOnlyAfterTheSortLengthAreRefused(t *testing.T) {
 		b.SortKey(textResult("utf8mb4_general_ci", 1<<16, implicit).At("t1.c0"))
 		var err error
 		for _, text := range []string{long + "a", second} {
-			_, err = b.Funcs[0](schema.Row{{Bytes: []byte(text)}}, nil)
+			_, err = b.Funcs[0].Compute(schema.Row{{Bytes: []byte(text)}}, nil)
 		}
 		if (err != nil) != refused {
 			t.Errorf("%c...%c: got %v", second[0], second[len(second)-1], err)

@@ -60,24 +60,6 @@ func moment(clock time.Time, zone *time.Location) (time.Time, error) {
 	return found[0], nil
 }
 
-// shifted applies a conversion that moves most days' times all by the same amount. For such a day
-// of a column it converts only midnight, so the engine remembers most results.
-func (b *Builder) shifted(result, e Expr, convert func(date int64) (schema.Value, error)) Expr {
-	each := b.call(result, func(args schema.Row, _ []byte) (schema.Value, error) { return convert(args[0].Int) }, e)
-	if e.Column == nil || b.Strict {
-		return each
-	}
-	midnight := b.call(result, func(args schema.Row, _ []byte) (schema.Value, error) {
-		first, err := convert(args[0].Int)
-		last, lastErr := convert(args[0].Int + scalar.Day - 1)
-		if err != nil || lastErr != nil || first.Int == 0 || last.Int-first.Int != scalar.Day-1 {
-			return null, nil // such a day is converted row by row
-		}
-		return first, nil
-	}, sifted(e, e, scalar.Day, 0, scalar.Day))
-	return each.At("coalesce(" + midnight.SQL + " + " + sifted(e, e, 1, scalar.Day, 1).SQL + ", " + each.SQL + ")")
-}
-
 // momentValue returns a moment as a TIMESTAMP. Later versions of MariaDB keep the first of all for the zero date.
 func (b *Builder) momentValue(t time.Time) (schema.Value, error) {
 	switch {
@@ -91,7 +73,7 @@ func (b *Builder) momentValue(t time.Time) (schema.Value, error) {
 
 func (b *Builder) unixTimestamp(args []Expr) Expr {
 	if len(args) == 0 {
-		return Int(b.Now.Unix())
+		return Int(b.statementTime().Unix())
 	}
 	const digits = 11
 	e := args[0]

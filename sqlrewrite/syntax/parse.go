@@ -219,7 +219,6 @@ func (p *parser) plain() {
 		if p.dropped[i] {
 			continue
 		}
-		s.UsesClock = s.UsesClock || isClock(t)
 		if i > 0 && t.Kind == sqltext.String && p.tokens[i-1].Kind == sqltext.Word && isIntroducer(p.tokens[i-1]) {
 			s.Introduces = s.Introduces || strings.ContainsFunc(t.Text, func(r rune) bool { return r >= 0x80 })
 		}

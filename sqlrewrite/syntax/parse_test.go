@@ -62,7 +62,6 @@ func describe(s *Statement) []string {
 	if s.Operand != nil {
 		add(true, "operand %s", s.Operand.Text)
 	}
-	add(s.UsesClock, "uses the clock")
 	add(s.Introduces, "introduces")
 	return lines
 }

@@ -59,8 +59,6 @@ type Statement struct {
 	At *Expr
 	// Operand is the number or placeholder of a Select that ends in WHERE column = operand [LIMIT n].
 	Operand *sqltext.Token
-	// UsesClock tells that Plain may call NOW() or one of its kin.
-	UsesClock bool
 	// Introduces tells that Plain has a literal such as _binary'...' that is not ASCII.
 	Introduces bool
 	// Procedure is a Call's name, in lower case and without _shim.

@@ -176,10 +176,10 @@ func appendCommon(dst, text []byte, weights *[commonCharacters]string) (_ []byte
 	for i := 0; i < len(text); i++ {
 		r := text[i]
 		if r >= utf8.RuneSelf {
-			if i++; r&^1 != 0xC2 || i == len(text) || text[i]&0xC0 != 0x80 {
+			if r, ok = commonLetter(text[i:]); !ok {
 				return nil, false
 			}
-			r = r<<6 | text[i]&0x3F
+			i++
 		}
 		if weight := weights[r]; len(weight) == 2 {
 			dst = append(dst, weight[0], weight[1])
@@ -188,6 +188,14 @@ func appendCommon(dst, text []byte, weights *[commonCharacters]string) (_ []byte
 		}
 	}
 	return dst, true
+}
+
+// commonLetter decodes a common character of two bytes.
+func commonLetter(text []byte) (r byte, ok bool) {
+	if len(text) < 2 || text[0]&^1 != 0xC2 || text[1]&0xC0 != 0x80 {
+		return 0, false
+	}
+	return text[0]<<6 | text[1]&0x3F, true
 }
 
 // weighsAll tells whether AppendWeights reads text to its end.

@@ -135,10 +135,10 @@ func (t *codeTable) appendText(dst, text []byte, padSpace bool) (_ []byte, ok bo
 	for i := 0; i < len(text); i++ {
 		r := text[i]
 		if r >= utf8.RuneSelf {
-			if i++; r&^1 != 0xC2 || i == len(text) || text[i]&0xC0 != 0x80 {
+			if r, ok = commonLetter(text[i:]); !ok {
 				return nil, false
 			}
-			r = r<<6 | text[i]&0x3F
+			i++
 		}
 		code := t.ofCharacter[r]
 		if code == 0 {
