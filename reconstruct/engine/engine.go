@@ -30,8 +30,9 @@ type Options struct {
 // Engine is safe for concurrent use.
 type Engine struct {
 	// mu is held shared by each running query, so that Close waits for them.
-	mu sync.RWMutex
-	db duckdb.Database
+	mu   sync.RWMutex
+	db   duckdb.Database
+	idle chan *session
 	// turns are held by the queries that work on their first row.
 	turns   *semaphore.Weighted
 	reading openResults
@@ -53,7 +54,7 @@ func Open(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting DuckDB: %w", err)
 	}
-	e := &Engine{turns: semaphore.NewWeighted(allTurns)}
+	e := &Engine{turns: semaphore.NewWeighted(allTurns), idle: make(chan *session, mostIdle)}
 	e.options.Store(&options)
 	if duckdb.Open(":memory:", &e.db) == duckdb.StateError {
 		return nil, errors.New("starting DuckDB: no in-memory database could be opened")
@@ -137,6 +138,6 @@ func execute(conn duckdb.Connection, sql string) error {
 func (e *Engine) Close() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	duckdb.Close(&e.db)
+	e.closeDB()
 	return nil
 }

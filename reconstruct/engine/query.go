@@ -51,31 +51,35 @@ func (e *Engine) stream(r *run, yield func(schema.Row) bool) error {
 	}
 	handle := cgo.NewHandle(r)
 	defer handle.Delete()
-	conn, err := e.connect()
+	s, err := e.takeSession()
 	if err != nil {
-		return err
+		return r.explain(err.Error())
 	}
-	// Disconnecting waits for the query's tasks, the last users of handle.
-	defer duckdb.Disconnect(&conn)
-	defer interruptWhenDone(r.ctx, conn)()
+	// Either way the query's tasks, the last users of handle, have ended when this returns.
+	finished := false
+	defer func() {
+		if finished && !r.frugal && r.ctx.Err() == nil {
+			e.park(s)
+		} else {
+			s.close()
+		}
+	}()
+	defer interruptWhenDone(r.ctx, s.conn)()
 
 	if r.frugal {
-		if err := execute(conn, "SET SESSION "+prefetch+" = false"); err != nil {
+		if err := execute(s.conn, "SET SESSION "+prefetch+" = false"); err != nil {
 			return r.explain(err.Error())
 		}
 	}
 	// No quoted text can hold this, as its quotes would be doubled.
 	sql := strings.ReplaceAll(r.SQL, "('query', ", fmt.Sprintf("(%d, ", handle))
-	var statement duckdb.PreparedStatement
-	defer duckdb.DestroyPrepare(&statement)
-	// As a parameter, the query is planned once. DuckDB would plan a prepared read of Parquet again to run it.
-	if duckdb.Prepare(conn, "FROM query($1)", &statement) == duckdb.StateError || duckdb.BindVarchar(statement, 1, sql) == duckdb.StateError {
-		return r.explain(duckdb.PrepareError(statement))
+	if duckdb.BindVarchar(s.statement, 1, sql) == duckdb.StateError {
+		return r.explain(duckdb.PrepareError(s.statement))
 	}
 	var result duckdb.Result
 	defer duckdb.DestroyResult(&result)
 	// This is marked as deprecated, but is still the C interface's only way to stream.
-	if duckdb.ExecutePreparedStreaming(statement, &result) == duckdb.StateError {
+	if duckdb.ExecutePreparedStreaming(s.statement, &result) == duckdb.StateError {
 		return r.explain(duckdb.ResultError(&result))
 	}
 	for {
@@ -87,6 +91,7 @@ func (e *Engine) stream(r *run, yield func(schema.Row) bool) error {
 			if message := duckdb.ResultError(&result); message != "" {
 				return r.explain(message)
 			}
+			finished = true
 			return nil
 		}
 		if more, err := r.emit(chunk, yield); !more {

@@ -19,7 +19,7 @@ func (e *Engine) restart(options Options) error {
 	if err != nil {
 		return err
 	}
-	duckdb.Close(&e.db)
+	e.closeDB()
 	e.db = fresh.db
 	e.options.Store(&options)
 	return nil

@@ -68,7 +68,7 @@ func TestEveryEncodingReadsBack(t *testing.T) {
 			t.Fatalf("read %d versions of %d", read, len(versions))
 		}
 		for _, cut := range cuts {
-			requireAliveRows(t, duck, (&View{layout: f.layout, cut: cut}).join([]*file{f}), versions, cut)
+			requireAliveRows(t, duck, (&View{layout: f.layout, cut: cut}).join([]*file{f}, nil), versions, cut)
 		}
 	}
 }

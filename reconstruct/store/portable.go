@@ -26,7 +26,7 @@ func (v *View) PortableSQL(ctx context.Context) (string, error) {
 	if v.layout.keyless() && len(runs) > 0 {
 		return v.countCopies(runs, files), nil
 	}
-	return v.join(files), nil
+	return v.join(files, nil), nil
 }
 
 // lasting returns a file under the path by which others find it. DuckDB will not check it, so one on
@@ -56,7 +56,7 @@ func (v *View) countCopies(runs []*run, files []*file) string {
 			inherited = 1
 		}
 		parts[i] = fmt.Sprintf("SELECT CASE WHEN _from <= %d THEN %d ELSE %s END - %s AS copies, %s",
-			files[i].asked(r.Lo), inherited, between(files[i], "_from"), between(files[i], "_to"), strings.TrimPrefix(files[i].selectAll(), "SELECT "))
+			files[i].asked(r.Lo), inherited, between(files[i], "_from"), between(files[i], "_to"), strings.TrimPrefix(files[i].selectColumns(nil), "SELECT "))
 	}
 	counted := "SELECT * EXCLUDE (copies), sum(copies)::BIGINT AS copies FROM (" + strings.Join(parts, " UNION ALL ") + ") GROUP BY ALL"
 	return "SELECT * EXCLUDE (copies), unnest(range(copies)) AS copy FROM (" + counted + ")"

@@ -3,8 +3,13 @@ package store
 import (
 	"context"
 	"hash/crc32"
+	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"shim/reconstruct/guard"
 )
 
 // Checking a whole file takes as long as scanning a few of its columns. So once it has been seen
@@ -19,14 +24,20 @@ type stripes struct {
 	soundUntil map[int]time.Time
 }
 
-// pinColumns is pin for a reader of some of the table's columns.
-func (f *file) pinColumns(ctx context.Context, reads []int) error {
+// pinColumns is pin for a reader of some of the table's columns at a cut.
+func (f *file) pinColumns(ctx context.Context, cut Cut, reads []int) error {
 	o, err := f.open(ctx)
 	if err != nil {
 		return err
 	}
 	defer o.done()
-	columns := []int{0, 1}
+	var columns []int
+	from, to := f.deciders(cut)
+	for column, read := range [cutColumns]bool{from, to} {
+		if read {
+			columns = append(columns, column)
+		}
+	}
 	for _, column := range slices.Concat(reads, f.layout.def.Key) {
 		columns = append(columns, cutColumns+column)
 	}
@@ -111,15 +122,24 @@ func (o *openFile) stripesOf(columns []int) []bool {
 	return wanted
 }
 
+// stripesHold shares the work among a few threads, since the query waits for it.
 func (o *openFile) stripesHold(wanted []bool) bool {
-	buffer := make([]byte, stripeBytes)
-	for stripe, read := range wanted {
-		if !read {
-			continue
-		}
-		if sum, ok := o.sumOn(o.stripes.sums[stripe], stripe, buffer); !ok || sum != o.stripes.sums[stripe+1] {
-			return false
-		}
+	const mostThreads, leastStripes = 4, 64
+	var checks errgroup.Group
+	share := max(len(wanted)/min(runtime.GOMAXPROCS(0), mostThreads)+1, leastStripes)
+	for start := 0; start < len(wanted); start += share {
+		checks.Go(guard.Func(func() error {
+			buffer := make([]byte, stripeBytes)
+			for stripe := start; stripe < min(start+share, len(wanted)); stripe++ {
+				if !wanted[stripe] {
+					continue
+				}
+				if sum, ok := o.sumOn(o.stripes.sums[stripe], stripe, buffer); !ok || sum != o.stripes.sums[stripe+1] {
+					return errChecksum
+				}
+			}
+			return nil
+		}))
 	}
-	return true
+	return checks.Wait() == nil
 }

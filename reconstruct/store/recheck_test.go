@@ -21,7 +21,7 @@ func TestAScanChecksWhatItReadsAndNoMore(t *testing.T) {
 	scan := func(column int) error {
 		f.soundUntil = dawn
 		clear(f.stripes.soundUntil)
-		err := f.pinColumns(t.Context(), []int{column})
+		err := f.pinColumns(t.Context(), Newest, []int{column})
 		if err == nil {
 			f.use(-1)
 		}

@@ -26,7 +26,7 @@ func (v *View) SQL(ctx context.Context, reads ...int) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return f.selectAll(), nil
+		return f.selectColumns(reads), nil
 	}
 	files := make([]*file, len(runs))
 	for i, r := range runs {
@@ -35,7 +35,7 @@ func (v *View) SQL(ctx context.Context, reads ...int) (string, error) {
 			return "", err
 		}
 	}
-	return v.join(files), nil
+	return v.join(files, reads), nil
 }
 
 var errTooMany = errors.New("too many keys have changed for a join")
@@ -76,14 +76,14 @@ func (v *View) joinOnce(ctx context.Context, runs []*run, reads []int) (string, 
 	if err != nil {
 		return "", err
 	}
-	return v.join([]*file{changes, full}), nil
+	return v.join([]*file{changes, full}, reads), nil
 }
 
 // join takes each key from the first file that has it.
-func (v *View) join(files []*file) string {
+func (v *View) join(files []*file, reads []int) string {
 	var selects, decided []string
 	for _, f := range files {
-		sql := f.selectAll() + " AS v"
+		sql := f.selectColumns(reads) + " AS v"
 		if len(decided) > 0 {
 			sql += " ANTI JOIN (" + strings.Join(decided, " UNION ALL ") + ") AS d USING (" + v.layout.keyList() + ")"
 		}
@@ -94,14 +94,19 @@ func (v *View) join(files []*file) string {
 	return strings.Join(selects, " UNION ALL ")
 }
 
-// whereAlive leaves out what holds for all the file's versions, since DuckDB would read the column all the same.
+// deciders tells which of _from and _to a scan must read: not what holds for all the file's versions.
+func (f *file) deciders(cut Cut) (from, to bool) {
+	return f.asked(cut) < f.until()-1, f.Open < f.Versions
+}
+
 func (f *file) whereAlive(cut Cut) string {
 	var conditions []string
-	if cut = f.asked(cut); cut < f.until()-1 {
-		conditions = append(conditions, fmt.Sprint("_from <= ", cut))
+	from, to := f.deciders(cut)
+	if from {
+		conditions = append(conditions, fmt.Sprint("_from <= ", f.asked(cut)))
 	}
-	if f.Open < f.Versions {
-		conditions = append(conditions, fmt.Sprint("_to > ", cut))
+	if to {
+		conditions = append(conditions, fmt.Sprint("_to > ", f.asked(cut)))
 	}
 	if len(conditions) == 0 {
 		return ""
@@ -141,7 +146,7 @@ func (v *View) fileOf(ctx context.Context, r *run, reads []int) (f *file, err er
 	if f = r.file.Load(); len(reads) == 0 {
 		err = f.pin(ctx)
 	} else {
-		err = f.pinColumns(ctx, reads)
+		err = f.pinColumns(ctx, v.cut, reads)
 	}
 	if err != nil {
 		return nil, err
@@ -176,7 +181,7 @@ func (s *Store) Materialize(def *schema.Table, rows iter.Seq2[schema.Row, error]
 	if err != nil {
 		return "", nil, err
 	}
-	return f.selectAll(), f.remove, nil
+	return f.selectColumns(nil), f.remove, nil
 }
 
 func (f *file) source() string {
@@ -185,14 +190,18 @@ func (f *file) source() string {
 	return "read_parquet('" + path + "', hive_partitioning = false)"
 }
 
-func (f *file) selectAll() string {
-	list := make([]string, len(f.layout.def.Columns))
-	for i := range list {
+// selectColumns selects the key and some more of the table's columns, or all. DuckDB takes time for each that is named.
+func (f *file) selectColumns(reads []int) string {
+	var list []string
+	for i := range f.layout.def.Columns {
+		if len(reads) > 0 && !slices.Contains(reads, i) && !slices.Contains(f.layout.def.Key, i) {
+			continue
+		}
 		stored := columnName(i)
 		if column := &f.layout.def.Columns[i]; column.Kind == schema.Decimal && column.Precision < smallestInt64Decimal {
 			stored = fmt.Sprintf("CAST(%s AS DECIMAL(%d, %d))", stored, max(column.Precision, 1), column.Scale)
 		}
-		list[i] = fmt.Sprintf("%s AS c%d", stored, i)
+		list = append(list, fmt.Sprintf("%s AS c%d", stored, i))
 	}
 	return "SELECT " + strings.Join(list, ", ") + " FROM " + f.source()
 }
