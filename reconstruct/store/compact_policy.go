@@ -29,6 +29,8 @@ type policy struct {
 	eraMost int64
 	// mostHashed is how many keys DuckDB may be asked to hold in joins.
 	mostHashed int64
+	// leastJoined is the run of changes that is quicker to join than to merge with others.
+	leastJoined int64
 	// A table has paused, and then settled, after so long without a change.
 	paused, settled time.Duration
 }

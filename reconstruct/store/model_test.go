@@ -278,7 +278,12 @@ func (t *trial) inspect() {
 	defer func() { t.store.cache = newBlockCache(1 << 20) }()
 	t.store.cache, t.store.policy.mostHashed = newBlockCache(1<<(20*t.random.IntN(2))), int64(t.ids<<2>>t.random.IntN(4))
 	t.same(fmt.Sprint("rows of commit ", i), sorted(view.Rows(t.Context())), t.expected(i, nil))
-	t.same(fmt.Sprint("SQL of commit ", i), sorted(t.query(must(view.SQL(t.Context())))), t.expected(i, nil))
+	t.store.policy.leastJoined = int64(t.random.IntN(2) * t.ids)
+	query := must(view.SQL(t.Context()))
+	t.same(fmt.Sprint("SQL of commit ", i), sorted(t.query(query)), t.expected(i, nil))
+	if joins := strings.Count(query, " JOIN "); joins > 2 {
+		t.Fatalf("commit %d takes %d joins, each of which costs DuckDB megabytes", i, joins)
+	}
 	for range 8 * min(len(t.def.Key), 1) {
 		like, column := t.newRow(t.random.IntN(t.ids)), t.def.Key[0]
 		t.same("lookup", sorted(view.Ranges(t.Context(), []schema.KeyRange{t.def.Leading(like[column : column+1])}, false)), t.expected(i, func(row schema.Row) bool {

@@ -44,7 +44,7 @@ func newStore(options Options) (*Store, error) {
 		term: newName(), logger: cmp.Or(options.Log, zap.NewNop()), troubles: troubles{logged: map[string]string{}},
 		dir: dir, fs: cmp.Or[FS](options.FS, OS{}), codec: newPageCodec(),
 		cache: newBlockCache(memory / 4), shelf: shelf{room: memory / 16, most: mostOpen()}, buffer: int(memory / 10),
-		policy: policy{foldLeast: 20_000, eraLeast: 200_000, eraMost: 1_000_000, mostHashed: memory / 256, paused: 5 * time.Second, settled: time.Minute},
+		policy: policy{foldLeast: 20_000, eraLeast: 200_000, eraMost: 1_000_000, mostHashed: memory / 256, leastJoined: smallRun, paused: 5 * time.Second, settled: time.Minute},
 		tables: map[schema.Name]*table{}, log: newLog(), clock: emptyClock,
 		retention: options.Retention, holds: map[Cut]int{}, viewers: []*viewers{{}},
 		spilled: make(chan struct{}, 1), readingAhead: semaphore.NewWeighted(mostAhead),

@@ -15,10 +15,17 @@ import (
 // It holds until the view is closed. A caller that names the columns that it reads may read no others but the key's.
 func (v *View) SQL(ctx context.Context, reads ...int) (string, error) {
 	runs := v.byPrecedence()
-	if v.needsMerging(runs) {
-		if sql, err := v.joinOnce(ctx, runs, reads); !errors.Is(err, errTooMany) {
-			return sql, err
+	merged := v.toMerge(runs)
+	var files []*file
+	if merged > 0 && merged < len(runs) {
+		changes, err := v.mergeChanges(ctx, runs[:merged])
+		if errors.Is(err, errTooMany) {
+			merged = len(runs)
+		} else if files = append(files, changes); err != nil {
+			return "", err
 		}
+	}
+	if merged == len(runs) {
 		f, err := v.writeTemporary(func(emit func(*version) error) error {
 			_, err := v.alive(ctx, keyRange{}, emit)
 			return err
@@ -28,28 +35,48 @@ func (v *View) SQL(ctx context.Context, reads ...int) (string, error) {
 		}
 		return f.selectColumns(reads), nil
 	}
-	files := make([]*file, len(runs))
-	for i, r := range runs {
-		var err error
-		if files[i], err = v.fileOf(ctx, r, reads); err != nil {
+	for _, r := range runs[merged:] {
+		f, err := v.fileOf(ctx, r, reads)
+		if err != nil {
 			return "", err
 		}
+		files = append(files, f)
 	}
 	return v.join(files, reads), nil
 }
 
+// toMerge says how many of the first runs Go must merge. That takes longer than DuckDB's joins,
+// but no memory: each join holds its keys, and several megabytes however few they are.
+func (v *View) toMerge(runs []*run) int {
+	last, most := len(runs)-1, v.store.policy.mostHashed
+	switch {
+	case last < 0 || last == 0 && (runs[0].Full || !v.layout.keyless()):
+		return 0
+	case v.layout.keyless():
+		return len(runs) // DuckDB cannot count copies across runs
+	}
+	changes, nearer := countVersions(runs[:last]), countVersions(runs[:last-1])
+	switch {
+	// Most keys have two versions in a run, before and after.
+	case changes > 3*most:
+		return len(runs)
+	// Each run is joined against the keys of all before it.
+	case changes+nearer > most, last > 1 && runs[last-1].versions() < v.store.policy.leastJoined:
+		return last
+	case last > 2:
+		return last - 1
+	}
+	return 0
+}
+
 var errTooMany = errors.New("too many keys have changed for a join")
 
-// joinOnce merges only the changes in Go, to one version for each key, so that its cost follows them and not the table.
-func (v *View) joinOnce(ctx context.Context, runs []*run, reads []int) (string, error) {
-	last, most := len(runs)-1, v.store.policy.mostHashed
-	// Most keys have two versions in a run, before and after.
-	if last < 1 || v.layout.keyless() || !runs[last].Full || countVersions(runs[:last]) > 3*most {
-		return "", errTooMany
-	}
-	changes, err := v.writeTemporary(func(emit func(*version) error) error {
+// mergeChanges writes one version for each key of some runs, so that its cost follows them and not the table.
+func (v *View) mergeChanges(ctx context.Context, runs []*run) (*file, error) {
+	most := v.store.policy.mostHashed
+	return v.writeTemporary(func(emit func(*version) error) error {
 		var kept keptRow
-		return walk(ctx, runs[:last], keyRange{}, nil, func(key []byte, group []*head) error {
+		return walk(ctx, runs, keyRange{}, nil, func(key []byte, group []*head) error {
 			if most--; most < 0 {
 				return errTooMany
 			}
@@ -69,14 +96,6 @@ func (v *View) joinOnce(ctx context.Context, runs []*run, reads []int) (string, 
 			return emit(&deciding)
 		})
 	})
-	if err != nil {
-		return "", err
-	}
-	full, err := v.fileOf(ctx, runs[last], reads)
-	if err != nil {
-		return "", err
-	}
-	return v.join([]*file{changes, full}, reads), nil
 }
 
 // join takes each key from the first file that has it.
@@ -112,22 +131,6 @@ func (f *file) whereAlive(cut Cut) string {
 		return ""
 	}
 	return " WHERE " + strings.Join(conditions, " AND ")
-}
-
-// needsMerging tells whether Go must merge the runs, which takes longer than DuckDB's joins but no memory.
-func (v *View) needsMerging(runs []*run) bool {
-	switch {
-	case len(runs) == 0:
-		return true
-	case v.layout.keyless():
-		return len(runs) > 1 || !runs[0].Full // DuckDB cannot count copies across runs
-	}
-	// Each run is joined against the keys of all before it.
-	var hashed int64
-	for i := range runs {
-		hashed += countVersions(runs[:i])
-	}
-	return hashed > v.store.policy.mostHashed
 }
 
 // byPrecedence orders the deciding runs so that the first to have a key is right about it: nearest the cut first.
