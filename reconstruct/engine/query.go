@@ -62,6 +62,7 @@ func (e *Engine) stream(r *run, yield func(schema.Row) bool) error {
 			e.park(s)
 		} else {
 			s.close()
+			giveBackMemory()
 		}
 	}()
 	defer interruptWhenDone(r.ctx, s.conn)()
