@@ -23,9 +23,7 @@ func (p *planner) roundsAverages(n *ast.SelectStmt, s *scope) (inHaving, inList 
 	}
 	// The groups come one by one. Any further step needs a table.
 	keys := s.group.keys
-	buffered := traits.windows || n.Distinct && slices.ContainsFunc(keys, func(key groupKey) bool {
-		return !slices.ContainsFunc(s.items, func(it item) bool { return key.is(&it) })
-	})
+	buffered := traits.windows || dropsRepeats(n, s)
 	if n.OrderBy != nil {
 		for i, entry := range n.OrderBy.Items {
 			it := p.listedItem(entry.Expr, s.in(orderClause))
@@ -44,7 +42,7 @@ func (p *planner) streamsGroups(n *ast.SelectStmt, s *scope) bool {
 	if n.GroupBy == nil || n.GroupBy.Rollup || p.statement.traits[n].sortsToGroup {
 		return true
 	}
-	if len(s.from.tables) != 1 || s.from.tables[0].def == nil {
+	if len(s.from.tables) != 1 || s.from.tables[0].def == nil || dropsRepeats(n, s) {
 		return false
 	}
 	t := s.from.tables[0]
@@ -54,6 +52,13 @@ func (p *planner) streamsGroups(n *ast.SelectStmt, s *scope) bool {
 		}
 	}
 	return true
+}
+
+// dropsRepeats tells a DISTINCT that the server cannot leave out, since a key of the groups is not selected.
+func dropsRepeats(n *ast.SelectStmt, s *scope) bool {
+	return n.Distinct && slices.ContainsFunc(s.group.keys, func(key groupKey) bool {
+		return !slices.ContainsFunc(s.items, func(it item) bool { return key.is(&it) })
+	})
 }
 
 // streamed is a grouping whose running results stay in the server's memory.

@@ -231,10 +231,14 @@ func (p *planner) aggregate(n *ast.AggregateFuncExpr, s *scope) expr.Expr {
 			group = streamed{s.group}
 		}
 		value := p.Aggregate(name, args, n.Distinct, group)
-		if s.buffered {
-			return p.Settle(value)
+		switch {
+		case !s.buffered:
+			return value
+		case p.mariaDB() && value.Kind == schema.Double && slices.Contains([]string{ast.AggFuncAvg, ast.AggFuncMin, ast.AggFuncMax}, name):
+			// Its tables round these floats to their scale, but not a sum or a variance.
+			return p.Buffered(value)
 		}
-		return value
+		return p.Settle(value)
 	}
 	for i := range args {
 		args[i] = p.Concatenated(args[i])

@@ -104,3 +104,19 @@ func TestViewsHaveTheSecurityOfTheirTime(t *testing.T) {
 		refused("SELECT n FROM through", 1142)
 	})
 }
+
+func TestADefinersGrantIsNoPatternUnderPartialRevokes(t *testing.T) {
+	server := harness.StartServer(t, harness.Find(t, harness.MySQL))
+	live := server.Connect(t, "")
+	live.Exec("CREATE DATABASE shop", "CREATE TABLE shop.secrets (id INT PRIMARY KEY)", "CREATE USER owner, reader", "GRANT SELECT ON `sh_p`.* TO owner",
+		"CREATE DEFINER = owner VIEW shop.seen AS SELECT id FROM shop.secrets", "GRANT SELECT ON shop.seen TO reader")
+	shim := harness.StartShim(t, server)
+	shim.Sync(t)
+	sql := "SELECT * FROM seen AS OF " + harness.Quote(server.Instant(t))
+	// The source can no longer judge the view.
+	live.Exec("CREATE OR REPLACE VIEW shop.seen AS SELECT 1 AS id")
+	reader := shim.ConnectAs(t, "reader", "", "shop")
+	reader.Query(sql)
+	live.Exec("SET GLOBAL partial_revokes = ON")
+	reader.Refused(1356, sql)
+}

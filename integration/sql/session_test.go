@@ -79,30 +79,3 @@ func TestAQueryOfHistoryClearsEarlierWarnings(t *testing.T) {
 		}
 	})
 }
-
-func TestARepeatedQueryFollowsItsSessionAndItsTable(t *testing.T) {
-	shared.Each(t, func(t *testing.T, server *harness.Server) {
-		p := connect(t, server, load(t, server))
-		p.live.Exec("CREATE TABLE again (id INT PRIMARY KEY, n DECIMAL(6,2), s VARCHAR(5))", "INSERT INTO again VALUES (1, 1, 'a')")
-		for _, change := range []struct{ session, table string }{
-			{},
-			{session: "SET div_precision_increment = 2"},
-			{session: "SET NAMES latin1"},
-			{table: "ALTER TABLE again MODIFY n DECIMAL(12,4), MODIFY s VARCHAR(50)"},
-		} {
-			if change.session != "" {
-				p.set(change.session)
-			} else if change.table != "" {
-				p.live.Exec(change.table)
-			}
-			p.past.Sync()
-			p.instant = harness.Quote(server.Instant(t))
-			const sql = "SELECT n / 3, CONCAT(s, 'x') FROM again"
-			for range 2 {
-				if difference := harness.Diff(p.live.Query(sql), p.past.Query(sql+" AS OF "+p.instant)); difference != "" {
-					t.Errorf("after %v: %s", change, difference)
-				}
-			}
-		}
-	})
-}

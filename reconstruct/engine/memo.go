@@ -18,7 +18,7 @@ type memo struct {
 type memoEntry struct {
 	first, second uint64
 	used          bool
-	// inCell tells that cell is the result as DuckDB holds it.
+	// inCell tells that cell is the result: a text as DuckDB holds it, or a number, which one call may want as a BIGINT and another as a BOOLEAN.
 	inCell bool
 	cell   [2]uint64
 	result schema.Value
@@ -69,7 +69,7 @@ func (m *memo) fill(c *call, size int) error {
 		case toTexts:
 			*cell[[2]uint64](w.data, i) = entry.cell
 		default:
-			*cell[uint64](w.data, i) = entry.cell[0]
+			w.writeInt(i, int64(entry.cell[0]))
 		}
 	}
 	if misses > size*3/4 {
@@ -80,7 +80,7 @@ func (m *memo) fill(c *call, size int) error {
 
 // keep remembers the result that was just written to a row.
 func (e *memoEntry) keep(result *schema.Value, w *writer, row int) {
-	e.used, e.inCell = true, !result.Null && w.layout != int8s && len(result.Bytes) <= inlineLength
+	e.used, e.inCell = true, !result.Null && len(result.Bytes) <= inlineLength
 	switch {
 	case !e.inCell:
 		e.result = schema.Value{Null: result.Null, Int: result.Int, Bytes: append(e.result.Bytes[:0], result.Bytes...)}

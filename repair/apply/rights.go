@@ -58,5 +58,14 @@ func readGrants(ctx context.Context, conn *server.Server) (*grant.List, error) {
 		granted.Add(string(cells[0]))
 		return nil
 	})
-	return granted, err
+	if err != nil {
+		return granted, err
+	}
+	return granted, granted.Settle(func(sql string) (holds bool, err error) {
+		_, err = conn.Query(ctx, "SELECT 1 FROM DUAL WHERE "+sql+" LIMIT 1", func([][]byte) error {
+			holds = true
+			return nil
+		})
+		return holds, err
+	})
 }

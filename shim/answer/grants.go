@@ -133,11 +133,21 @@ func (r *request) showGrants(ctx context.Context) (*grant.List, error) {
 		shown.Add(r.settings.fromResults(string(cells[0])))
 		return nil
 	})
+	if err == nil {
+		err = r.settle(ctx, shown)
+	}
 	if err != nil {
 		return nil, err
 	}
 	r.grants.shown = shown
 	return shown, nil
+}
+
+func (h *handler) settle(ctx context.Context, shown *grant.List) error {
+	return shown.Settle(func(sql string) (bool, error) {
+		values, err := h.selectValues(ctx, sql)
+		return err == nil && values[0].Text == "1", err
+	})
 }
 
 // namedRights are those of the grants that name a table.

@@ -104,6 +104,9 @@ func (r *request) authorizeDefiner(ctx context.Context, in input, reads []int) e
 		for _, line := range lines {
 			shown.Add(line)
 		}
+		if err := r.settle(ctx, shown); err != nil {
+			return err
+		}
 		if r.grants.definers == nil {
 			r.grants.definers = map[string]*grant.List{}
 		}

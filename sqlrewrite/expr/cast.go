@@ -136,8 +136,9 @@ func (b *Builder) CastTemporal(e Expr, kind schema.Kind, scale int) Expr {
 			return intValue(min((args[0].Int+half)/unit*unit, maxTime))
 		}, b.clock(e))
 	}
-	// MySQL does not judge what a column already holds.
+	// MySQL does not judge what a column already holds, but for a zero TIMESTAMP.
 	trusted := e.Column != nil && e.HasDate() && !b.mariaDB()
+	dropsZero := trusted && e.Kind == schema.Timestamp && b.NoZeroDates
 	if e = b.dateTime(e); kind == schema.Date {
 		e = b.truncated(e, scalar.Day)
 	}
@@ -145,6 +146,8 @@ func (b *Builder) CastTemporal(e Expr, kind schema.Kind, scale int) Expr {
 		c := scalar.Unpack(args[0].Int)
 		allowed := args[0].Int == 0 && (trusted || !b.NoZeroDates) || args[0].Int != 0 && c.Month*c.Day == 0 && (trusted || !b.NoZeroInDates && !b.NoZeroDates)
 		switch {
+		case args[0].Int == 0 && dropsZero:
+			return null, nil
 		case !isReal(c) && (!allowed || args[0].Int%scalar.Second != 0):
 			return null, errUnrealDate()
 		case c.Clock+half >= scalar.Day:

@@ -44,7 +44,7 @@ func addTime(sign int64) builder {
 }
 
 func (b *Builder) later(date, span Expr, sign int64) Expr {
-	date = b.checked(b.dateTime(date), func(v schema.Value) bool { return isReal(scalar.Unpack(v.Int)) },
+	date = b.checked(b.dateTime(date), func(v schema.Value) bool { return v.Int == 0 || isReal(scalar.Unpack(v.Int)) },
 		"a TIME added to a date that is not in the calendar")
 	return b.onCalendar(temporalResult(schema.DateTime, max(date.Scale, span.Scale)), date, func(t time.Time, rest schema.Row) (schema.Value, error) {
 		return interval{micros: 1}.addTo(t, sign, rest[0].Int)

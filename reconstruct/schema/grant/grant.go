@@ -18,6 +18,8 @@ type List struct {
 	// Fold, if set, spells a name as the server compares it.
 	Fold  func(schema.Name) schema.Name
 	lines []line
+	// literal tells that % and _ in a database's name are no wildcards.
+	literal bool
 }
 
 // line is a GRANT, or one of MySQL's partial revokes.
@@ -70,14 +72,26 @@ func (list *List) Add(text string) {
 	list.lines = append(list.lines, l)
 }
 
+// Settle learns, if a line needs that, whether the server reads databases' names as patterns. With partial_revokes it does not.
+// isTrue evaluates a condition there.
+func (list *List) Settle(isTrue func(sql string) (bool, error)) (err error) {
+	if slices.ContainsFunc(list.lines, func(l line) bool { return l.on.Table == "" && strings.ContainsAny(l.on.DB, `%_\`) }) {
+		list.literal, err = isTrue("/*!80016 @@partial_revokes OR */ 0")
+	}
+	return err
+}
+
 func (l line) covers(name string) bool {
 	return slices.ContainsFunc(l.privileges, func(p privilege) bool { return p.columns == nil && (p.name == name || p.name == "ALL PRIVILEGES") })
 }
 
-// fits tells whether the line grants something on the whole of that one database.
-func (l line) fits(db string) bool {
+// fits tells whether a line grants something on the whole of that one database.
+func (list *List) fits(l line, db string) bool {
 	if l.revokes || l.on.DB == "" || l.on.Table != "" {
 		return false
+	}
+	if list.literal {
+		return l.on.DB == db
 	}
 	collation, _ := charset.LookupCollation("utf8mb4_bin", false)
 	matches, known := collation.Like([]byte(l.on.DB), '\\')
@@ -107,7 +121,7 @@ func (list *List) OnDatabase(name, db string) bool {
 	// The server obeys just one of the patterns that fit. Only the database's own name is trusted to go first.
 	patterns, own := map[string]bool{}, 0
 	for _, l := range list.lines {
-		if l.fits(db) {
+		if list.fits(l, db) {
 			patterns[l.on.DB] = patterns[l.on.DB] || l.covers(name)
 			if strings.ReplaceAll(l.on.DB, `\`, "") == db {
 				own = max(own, firstWildcard(l.on.DB))
@@ -177,6 +191,6 @@ func (list *List) Anywhere(name string) bool {
 // Within tells whether any line grants a privilege on a database or on one of its tables. It errs towards yes.
 func (list *List) Within(name, db string) bool {
 	return slices.ContainsFunc(list.lines, func(l line) bool {
-		return !l.revokes && l.covers(name) && (l.on.DB == "" || l.on.DB == db || l.fits(db))
+		return !l.revokes && l.covers(name) && (l.on.DB == "" || l.on.DB == db || list.fits(l, db))
 	})
 }
