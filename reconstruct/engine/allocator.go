@@ -24,7 +24,7 @@ import "C"
 import "time"
 
 // giveBackMemory returns what DuckDB has freed to the system now, rather than within ten seconds.
-// It does so twice, since one purge now and then leaves the memory of a query that has only just ended.
+// It does so twice, since the first can miss the memory of a query that has only just ended.
 func giveBackMemory() {
 	C.purge()
 	time.AfterFunc(100*time.Millisecond, func() { C.purge() })

@@ -13,7 +13,7 @@ import (
 )
 
 // A dashboard repeats its queries, at any instant and on any connection of its pool, and
-// planning one of a few rows takes longer than answering it. No plan holds a row or a right.
+// planning one of a few rows takes longer than answering it. Rows and rights are read anew each time.
 
 // planKey is all that a plan depends on, but for its tables.
 type planKey struct {
@@ -30,7 +30,7 @@ type planned struct {
 	defs []*schema.Table
 	// program is the plan for the interpreter, once it was compiled.
 	program *interpreter.Program
-	// ran tells that the interpreter has answered it, and so that its columns can be read.
+	// ran tells that the interpreter has answered it, so no column that it reads is excluded from history.
 	ran bool
 	// lasting tells that the plan rests on nothing but its key and defs.
 	lasting bool
@@ -56,7 +56,7 @@ const (
 	maxPlansWeight = 8 << 20
 )
 
-// plans keeps the plans that were used last. A request takes its plan out, so that none is ever shared.
+// plans keeps the plans that were used last. A request takes its plan out, so that none is shared. Its tree can be, as planning never writes to one.
 type plans struct {
 	mu     sync.Mutex
 	kept   *simplelru.LRU[planKey, *planned]

@@ -32,7 +32,7 @@ func (z *zones) find(ctx context.Context, h *handler, name, systemName string) (
 	if zone != nil {
 		return zone, nil
 	}
-	// One name gives one pointer, by which plans are kept.
+	// A fixed zone is remembered too, since plans are kept by the pointer.
 	if zone = source.FixedZone(name); zone == nil {
 		var err error
 		if zone, err = h.learnZone(ctx, name, literal); err != nil {

@@ -13,7 +13,7 @@ import (
 type total struct{ sum, count float64 }
 
 // overFloats adds up a group's values in the order in which the server reads them, since floats added in another
-// order give another sum. Aggregates that add in the way of that name share the work, and differ in how they finish.
+// order give another sum. way names add: aggregates with the same share its work, and differ only in finish.
 func (b *Builder) overFloats(way string, e Expr, rows Rows, add func(list []byte) (total, error), scale int, finish func(total) (schema.Value, error)) Expr {
 	// No value is NaN, so that can stand for NULL in a list.
 	values := "coalesce(" + b.double(e).SQL + ", 'NaN'::DOUBLE)"

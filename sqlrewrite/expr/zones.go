@@ -150,7 +150,7 @@ func (b *Builder) convertTZ(args []Expr) Expr {
 			return dateValue(clock)
 		}
 		return dateValue(t.In(to))
-	})
+	}, from, to)
 }
 
 // zone returns the zone that a constant names, or nil if the source knows none.
