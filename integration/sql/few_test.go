@@ -21,7 +21,9 @@ func TestFewRowsOfManyAndTooMany(t *testing.T) {
 			"CREATE TABLE ticks (at TIMESTAMP NOT NULL DEFAULT '2000-01-01' PRIMARY KEY, id INT)",
 			"INSERT INTO ticks SELECT '2025-10-20' + INTERVAL id * 20 MINUTE, id FROM t WHERE id < 1000",
 		)
-		connect(t, server, db).live.Exec("DELETE FROM t WHERE id % 7 = 0 OR id > 19990", "UPDATE t SET v = NULL WHERE id % 11 = 0")
+		loaded := connect(t, server, db)
+		loaded.past.Exec("CALL _shim.compact()") // paths go by the size of the baseline, which may have been read before the INSERT
+		loaded.live.Exec("DELETE FROM t WHERE id % 7 = 0 OR id > 19990", "UPDATE t SET v = NULL WHERE id % 11 = 0")
 		p := connect(t, server, db)
 		p.set("SET time_zone = 'Europe/Berlin'")
 		for sql, want := range map[string]string{

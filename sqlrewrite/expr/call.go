@@ -23,6 +23,7 @@ func (b *Builder) call(result Expr, f compute, args ...Expr) Expr {
 
 func (b *Builder) callFunc(result Expr, f schema.Func, args ...Expr) Expr {
 	if slices.ContainsFunc(args, func(e Expr) bool { return e.isNull() }) {
+		b.passOver(args)
 		return constant(result, null)
 	}
 	if lenient := f.Compute; b.Strict && (result.isTemporal() || result.isNumber()) {

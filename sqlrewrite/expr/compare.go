@@ -35,6 +35,9 @@ func (b *Builder) Not(e Expr) Expr { return Truth("NOT "+b.Condition(e), e.Nulla
 func (b *Builder) Connect(op string, list ...Expr) Expr {
 	conditions := mapped(list, b.Condition)
 	if len(list) <= maxTerms {
+		if b.Strict && op != "<>" {
+			conditions = leftToRight(op, conditions)
+		}
 		return Truth(strings.Join(conditions, " "+op+" "), anyNullable(list...))
 	}
 	// With FALSE as 0, NULL as 1 and TRUE as 2, OR is the greatest term and AND the least.
@@ -144,6 +147,10 @@ func (b *Builder) In(e Expr, list []Expr) Expr {
 // Between applies BETWEEN.
 func (b *Builder) Between(e, low, high Expr) Expr {
 	keys := b.comparable(b.listed(e, low, high)...)
+	if b.Strict && mayWarn(keys[0].SQL) {
+		// DuckDB would not compute a value whose range is empty.
+		return b.Connect("AND", Truth(keys[0].SQL+" >= "+keys[1].SQL, anyNullable(e, low)), Truth(keys[0].SQL+" <= "+keys[2].SQL, anyNullable(e, high)))
+	}
 	return Truth(keys[0].SQL+" BETWEEN "+keys[1].SQL+" AND "+keys[2].SQL, anyNullable(e, low, high))
 }
 

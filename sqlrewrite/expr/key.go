@@ -42,6 +42,9 @@ func (e *Expr) HasSpellings() bool {
 // compared with, expressions that DuckDB compares as the server would them.
 func (b *Builder) comparable(list ...Expr) []Expr {
 	present := slices.DeleteFunc(mapped(list, asLiteral), func(e Expr) bool { return e.Kind == 0 })
+	if slices.ContainsFunc(list, func(e Expr) bool { return e.isNull() }) {
+		b.passOver(list)
+	}
 	var keys []Expr
 	if len(present) >= 2 {
 		keys = b.comparableValues(present)

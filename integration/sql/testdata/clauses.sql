@@ -131,3 +131,6 @@ SET div_precision_increment = 7, group_concat_max_len = 12, default_week_format 
 SELECT AVG(d), SUM(i) / 7, GROUP_CONCAT(su ORDER BY id DESC), WEEK(MIN(da)) FROM v;
 SET NAMES latin1;
 SELECT id, s = 'abc', l = 'ABC', CONCAT(l, 'x'), CONCAT(i, 'x'), 'a' = 'A ' FROM v;
+SET sql_mode = DEFAULT;
+WITH RECURSIVE r AS (SELECT id AS m, k AS up FROM v WHERE d <> 0 AND ti / d > 1 OR d = 0 UNION SELECT id, k FROM v JOIN r ON id = up OR k = m) SELECT * FROM r;
+WITH RECURSIVE r AS (SELECT id, 0 AS depth FROM customers WHERE id = 1 UNION ALL SELECT c.id, depth + 1 FROM r, customers c WHERE depth / 2 < 2 AND c.id DIV 3 = r.id) SELECT * FROM r ORDER BY id;
