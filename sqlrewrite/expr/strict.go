@@ -41,7 +41,9 @@ func leftToRight(op string, terms []string) []string {
 
 var tableOfColumn = regexp.MustCompile(`\bt\d+\.`)
 
-func joinsTables(sql string) bool { return len(slices.Compact(tableOfColumn.FindAllString(sql, -1))) > 1 }
+func joinsTables(sql string) bool {
+	return len(slices.Compact(tableOfColumn.FindAllString(sql, -1))) > 1
+}
 
 // passOver is for operands that a NULL beside them makes needless. The source may compute them all the same.
 func (b *Builder) passOver(operands []Expr) {
