@@ -29,3 +29,26 @@ func giveBackMemory() {
 	C.purge()
 	time.AfterFunc(100*time.Millisecond, func() { C.purge() })
 }
+
+// longQuery is when a query may have freed more than the memory limit has room for, and page faults no longer count.
+const longQuery = 400 * time.Millisecond
+
+// giveBackWhileLong returns freed memory again and again once a query has proved long, and at its end.
+func giveBackWhileLong() (end func()) {
+	ended := make(chan struct{})
+	timer := time.AfterFunc(longQuery, func() {
+		for {
+			C.purge()
+			select {
+			case <-ended:
+				giveBackMemory()
+				return
+			case <-time.After(longQuery):
+			}
+		}
+	})
+	return func() {
+		timer.Stop()
+		close(ended)
+	}
+}

@@ -51,6 +51,7 @@ func (e *Engine) stream(r *run, yield func(schema.Row) bool) error {
 	}
 	handle := cgo.NewHandle(r)
 	defer handle.Delete()
+	defer giveBackWhileLong()()
 	s, err := e.takeSession()
 	if err != nil {
 		return r.explain(err.Error())

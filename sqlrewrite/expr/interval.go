@@ -109,7 +109,7 @@ func dateAdd(sign int64) builder {
 		date := b.dateTime(args[0])
 		sum := add(date)
 		switch {
-		case args[0].isNull():
+		case !args[0].HasDate():
 			return constant(b.connectionText(0, coercible), null)
 		case wholeDays && sum.Kind == schema.DateTime:
 			day := add(b.truncated(date, scalar.Day))

@@ -66,14 +66,14 @@ func daysIn(year, month int) int {
 // dateTime returns e as a Date or a DateTime.
 func (b *Builder) dateTime(e Expr) Expr {
 	switch {
-	case e.isNull():
-		return constant(temporalResult(schema.DateTime, 0), null)
 	case e.Kind == schema.Date, e.Kind == schema.DateTime:
-		return e
+		return e // even a NULL, whose digits of a second count in a CASE
 	case e.Kind == schema.Timestamp:
 		return b.shifted(temporalResult(schema.DateTime, e.Scale), e, func(moment int64) (schema.Value, error) {
 			return intValue(e.Civil(schema.Value{Int: moment}, b.Zone).Pack())
 		})
+	case e.isNull():
+		return constant(temporalResult(schema.DateTime, 0), null)
 	case e.Kind != schema.Text && (e.Kind != schema.Integer || !e.Const):
 		return b.Refuse("%s as a date", describe(e))
 	}

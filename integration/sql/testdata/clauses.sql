@@ -121,6 +121,7 @@ SELECT 1 FROM v HAVING COUNT(*) > 1;
 SELECT c.country, COUNT(DISTINCT o.id), MAX(c.name) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id AND o.status = 'paid' GROUP BY c.country HAVING c.country <> 'us' ORDER BY COUNT(*) DESC, 1;
 SELECT YEAR(created_at), MONTH(created_at), COUNT(*) FROM orders GROUP BY YEAR(created_at), MONTH(orders.created_at) ORDER BY YEAR(created_at), 2;
 SELECT id FROM customers c WHERE (SELECT SUM(total) FROM orders WHERE customer_id = c.id) > 8000 AND EXISTS (SELECT 1 FROM (SELECT 1 AS x) d WHERE c.id > x);
+SELECT id, IF(k > 1, CONVERT_TZ(CONVERT_TZ(d6, '-08:00', 'Nowhere'), '+01:00', '-08:00'), dt) AS r, IF(k > 1, TIME(CONVERT_TZ(ts, '-08:00', 'Nowhere') + INTERVAL 1 DAY), tm) AS q FROM v;
 SET time_zone = 'Europe/Berlin';
 SELECT at, COUNT(*) FROM bytes WHERE at >= '2024-10-27' GROUP BY day, id, at ORDER BY day;
 SELECT id, ts, DATE(ts), HOUR(ts), ts > '2024-03-31 02:59:59', CONCAT(ts), UNIX_TIMESTAMP(ts), ts + INTERVAL 1 DAY, FROM_UNIXTIME(1711846800), UNIX_TIMESTAMP('2024-07-01 12:00:00') FROM v;
