@@ -140,8 +140,8 @@ func (p *planner) listedItem(node ast.ExprNode, s *scope) *item {
 	case *literals.ParamMarkerExpr:
 		p.Refuse("a placeholder as an item of GROUP BY or ORDER BY")
 	case *ast.UnaryOperationExpr:
-		if _, literal := n.V.(*literals.ValueExpr); literal && n.Op == opcode.Minus && p.mariaDB() {
-			p.Refuse("a negative number as an item of GROUP BY or ORDER BY")
+		if p.isSignedPosition(n) {
+			p.Refuse("a number with a sign as an item of GROUP BY or ORDER BY")
 		}
 	case *literals.ValueExpr:
 		if n.Kind() == literals.KindInt64 || n.Kind() == literals.KindUint64 {
@@ -157,4 +157,21 @@ func (p *planner) listedItem(node ast.ExprNode, s *scope) *item {
 		return it
 	}
 	return nil
+}
+
+// isSignedPosition tells a number whose signs the server's parser works off, so that it may count as a position. MySQL's drops only +.
+func (p *planner) isSignedPosition(node ast.ExprNode) bool {
+	for {
+		switch n := bare(node).(type) {
+		case *literals.ValueExpr:
+			return true
+		case *ast.UnaryOperationExpr:
+			if n.Op != opcode.Plus && (n.Op != opcode.Minus || !p.mariaDB()) {
+				return false
+			}
+			node = n.V
+		default:
+			return false
+		}
+	}
 }
