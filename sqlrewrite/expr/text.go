@@ -209,7 +209,9 @@ func (b *Builder) commonText(list []Expr) []Expr {
 	}
 	return mapped(texts, func(e Expr) Expr {
 		result := winner.derived(e.Size)
-		if result.ascii = ascii; !e.Const && !e.ascii && !canHold(&winner, &e) {
+		// A function that is always NULL is no constant for the server, if another of its arguments is none.
+		varies := !e.Const || e.Value.Null && e.coercibility != ignorable
+		if result.ascii = ascii; varies && !e.ascii && !canHold(&winner, &e) {
 			return b.Refuse("a mix of the collations %s and %s", winner.Collation, e.collationName())
 		}
 		return b.convert(e, result, charset.ConvertExactly)
