@@ -227,6 +227,10 @@ func (b *Builder) nullIf(args []Expr) Expr {
 		return b.refuseParam()
 	}
 	e := b.Case([]Expr{b.Compare("=", args[0], args[1])}, []Expr{Null(), args[0]})
+	if e.isTemporal() && e.Scale > 0 && !b.mariaDB() {
+		e = b.checked(e, func(v schema.Value) bool { return v.Int%scalar.Second == 0 },
+			"NULLIF of a time with a fraction of a second, which MySQL rounds in some uses; use IF(x = y, NULL, x)")
+	}
 	e.unsureNull = args[0].Const && !b.mariaDB()
 	return e
 }

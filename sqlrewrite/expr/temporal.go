@@ -118,7 +118,13 @@ func (b *Builder) comparableTimes(list []Expr) []Expr {
 		slices.ContainsFunc(list, func(e Expr) bool { return e.isString() && !e.Const }):
 		b.Refuse("comparing a DATE with a string that is not a constant; CAST it first")
 	}
-	return mapped(list, b.dateTime)
+	return mapped(list, func(e Expr) Expr {
+		if e.twoFaced && e.HasDate() && b.NoZeroDates && !b.mariaDB() {
+			return b.dateTime(b.checked(e, func(v schema.Value) bool { return v.Int != 0 },
+				"comparing a zero date from a choice among types of dates, which MySQL takes for NULL if it was a TIMESTAMP"))
+		}
+		return b.dateTime(e)
+	})
 }
 
 // temporalNumber returns a date or a time as the number YYYYMMDDhhmmss.

@@ -63,6 +63,8 @@ SET sql_mode = DEFAULT;
 /*1235 mariadb*/ SELECT id FROM v ORDER BY -2, id;
 /*1235 mariadb*/ SELECT id, k FROM v ORDER BY (- -2), id;
 /*1235*/ SELECT id, k FROM v ORDER BY +2, id;
+/*1235 mysql*/ SELECT id FROM v WHERE IF(d < 2, dt, ts) < dt;
+/*1235 mysql*/ SELECT YEAR(NULLIF(ts, dt)) FROM v;
 /*1235*/ SELECT id FROM v WHERE SUBSTRING(LPAD('é', -1, '*'), -1, k) >= l;
 /*1235*/ WITH RECURSIVE r AS (SELECT id FROM v WHERE i % bu < 1 UNION SELECT id FROM r) SELECT * FROM r;
 /*1235 mysql*/ SELECT JSON_TYPE(j->'$.n') FROM events;
