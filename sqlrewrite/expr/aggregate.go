@@ -77,7 +77,7 @@ func aggregates() map[string]aggregate {
 // bitwise is BIT_AND, BIT_OR or BIT_XOR, which give empty for no rows.
 func bitwise(function string, empty int64) aggregate {
 	return func(b *Builder, args []Expr, _ bool, rows Rows) Expr {
-		none := Constant(integerType(true), schema.Value{Int: empty})
+		none := Constant(integerType(true), schema.Value{Int: empty}).claiming(anyInteger())
 		return none.At("coalesce(" + rows.Reduce(function, b.Bitwise("|", args[0], Int(0)).SQL) + ", " + none.SQL + ")")
 	}
 }
@@ -109,7 +109,7 @@ func (b *Builder) countRows(args []Expr, distinct bool, rows Rows) Expr {
 	}
 	e := integerResult(19).At(cast(rows.Reduce("count", counted), "BIGINT"))
 	e.counted = true
-	return e
+	return e.claiming(anyInteger())
 }
 
 // sumDigits is how many digits the servers add to a sum's precision.
@@ -119,6 +119,7 @@ func (b *Builder) sum(e Expr, average, distinct bool, rows Rows) Expr {
 	if e.isTemporal() {
 		return b.Refuse("SUM or AVG of %s", describe(e))
 	}
+	expected := b.claimOf(e)
 	if e = b.number(e); e.isFloat() {
 		if distinct {
 			return b.Refuse("SUM(DISTINCT) or AVG(DISTINCT) of floats")
@@ -144,11 +145,11 @@ func (b *Builder) sum(e Expr, average, distinct bool, rows Rows) Expr {
 		total.SQL, total.spelled = cast(total.SQL, "VARCHAR"), true
 	}
 	if !average {
-		return total
+		return total.claiming(claim{digits: expected.digits + sumDigits})
 	}
 	mean := b.Divide(total, integerResult(19).At(cast(rows.Reduce("count", term), "BIGINT")))
 	mean.Precision = min(e.wholeDigits()+mean.Scale, maxDigits)
-	return mean
+	return mean.claiming(claim{digits: expected.digits, short: expected.short})
 }
 
 // RecodedExtreme prepares converted text for MIN or MAX by group. MySQL converts it twice in all but a group's first row.
@@ -172,7 +173,7 @@ func (b *Builder) extremeRow(function string, e Expr, rows Rows) Expr {
 	case !rows.Streamed():
 		e = b.Buffered(e)
 	}
-	result := e.At("")
+	result := b.passing(e.At(""), e)
 	result.Nullable = true
 	var key Expr
 	if e.spelled {

@@ -13,7 +13,7 @@ func (b *Builder) Arithmetic(op string, x, y Expr) Expr {
 	x, y, marked := b.paramOperands(x, y)
 	e := b.arithmetic(op, b.number(x), b.number(y))
 	e.param, e.counted = marked, true
-	return e
+	return b.withOperatorClaim(e, op, x, y)
 }
 
 func (b *Builder) arithmetic(op string, x, y Expr) Expr {
@@ -78,7 +78,10 @@ func (b *Builder) decimalOperation(x, y, result Expr, f func(p, q decimal.Decima
 
 // Divide applies /.
 func (b *Builder) Divide(x, y Expr) Expr {
-	x, y = b.number(x), b.number(y)
+	return b.withOperatorClaim(b.divide(b.number(x), b.number(y)), "/", x, y)
+}
+
+func (b *Builder) divide(x, y Expr) Expr {
 	increment := b.DivPrecisionIncrement
 	if x.isFloat() || y.isFloat() {
 		return b.floatDivision(x, y, max(x.floatScale(), y.floatScale())+increment, func(p, q float64) float64 { return p / q })
@@ -110,9 +113,7 @@ func (b *Builder) Divide(x, y Expr) Expr {
 			return args[0], nil
 		}, e, x, y)
 	}
-	if e.operands = &operands; operands[0].claimed > 0 {
-		e.claimed = operands[0].claimed + y.Scale
-	}
+	e.operands = &operands
 	return e
 }
 
@@ -134,6 +135,10 @@ func wholeQuotient(p, q decimal.Decimal) decimal.Decimal {
 
 // IntegerDivide applies DIV.
 func (b *Builder) IntegerDivide(x, y Expr) Expr {
+	return b.withOperatorClaim(b.integerDivide(x, y), "DIV", x, y)
+}
+
+func (b *Builder) integerDivide(x, y Expr) Expr {
 	if !x.isNumber() && !x.isNull() || !y.isNumber() && !y.isNull() {
 		return b.Refuse("DIV of %s and %s", describe(x), describe(y))
 	}
@@ -161,7 +166,10 @@ func (b *Builder) Modulo(x, y Expr) Expr {
 	if marked {
 		return b.refuseParam()
 	}
-	x, y = b.number(x), b.number(y)
+	return b.withOperatorClaim(b.modulo(b.number(x), b.number(y)), "%", x, y)
+}
+
+func (b *Builder) modulo(x, y Expr) Expr {
 	switch {
 	case x.isFloat() || y.isFloat():
 		return b.floatDivision(x, y, max(x.floatScale(), y.floatScale()), math.Mod)
@@ -183,7 +191,12 @@ func (b *Builder) Modulo(x, y Expr) Expr {
 
 // Negate applies unary minus.
 func (b *Builder) Negate(e Expr) Expr {
-	e = b.number(e)
+	c := b.claimOf(e)
+	c.signless = false
+	return b.negate(b.number(e)).claiming(c)
+}
+
+func (b *Builder) negate(e Expr) Expr {
 	if e.Kind == schema.Integer && e.Const && !e.Value.Null {
 		if e.Value.Int < 0 && b.hasParams {
 			return b.Refuse("minus before a negative constant in a statement with parameters, which decide its type")
@@ -199,9 +212,7 @@ func (b *Builder) Negate(e Expr) Expr {
 
 func (b *Builder) abs(args []Expr) Expr {
 	e := b.number(args[0])
-	result := b.changeSign(e, e.Unsigned, "abs", decimal.Decimal.Abs, math.Abs)
-	result.claimed = e.claimed
-	return result
+	return b.changeSign(e, e.Unsigned, "abs", decimal.Decimal.Abs, math.Abs)
 }
 
 func (b *Builder) changeSign(e Expr, unsigned bool, function string,
@@ -249,7 +260,7 @@ func (b *Builder) Bitwise(op string, x, y Expr) Expr {
 		"<<": func(p, q uint64) uint64 { return p << q },
 		">>": func(p, q uint64) uint64 { return p >> q },
 	}[op]
-	return b.call(Expr{Type: integerType(true)}, func(args schema.Row, _ []byte) (schema.Value, error) {
+	return b.call(Expr{Type: integerType(true)}.claiming(anyInteger()), func(args schema.Row, _ []byte) (schema.Value, error) {
 		return intValue(int64(f(uint64(args[0].Int), uint64(args[1].Int))))
 	}, x, y)
 }

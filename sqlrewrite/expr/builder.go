@@ -47,6 +47,8 @@ type Builder struct {
 	HoldsRegexp bool
 	// hasParams tells that a placeholder has been met.
 	hasParams bool
+	// storesText tells that a computed string goes into a temporary table or a sort.
+	storesText bool
 	// Recodings counts the conversions of rows' text to another character set so far.
 	Recodings int
 }

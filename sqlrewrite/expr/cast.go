@@ -15,6 +15,10 @@ import (
 
 // CastInteger is CAST AS SIGNED or AS UNSIGNED.
 func (b *Builder) CastInteger(e Expr, unsigned bool) Expr {
+	return b.castInteger(e, unsigned).claiming(b.claimOfCast(e, unsigned))
+}
+
+func (b *Builder) castInteger(e Expr, unsigned bool) Expr {
 	result := Expr{Type: integerType(unsigned)}
 	if e.Kind == schema.Integer {
 		e = asLiteral(e)
@@ -44,7 +48,7 @@ func (b *Builder) CastInteger(e Expr, unsigned bool) Expr {
 		}, e)
 	case e.Kind == schema.JSON:
 		whole := func(v schema.Value) bool { return !bytes.ContainsAny(v.Bytes, ".eE") }
-		return b.CastInteger(b.checked(b.jsonNumber(e), whole, "a JSON number with a fraction as an integer"), unsigned)
+		return b.castInteger(b.checked(b.jsonNumber(e), whole, "a JSON number with a fraction as an integer"), unsigned)
 	case e.isTemporal() && e.Scale > 0:
 		return b.Refuse("a time with a fraction of a second as an integer")
 	}
@@ -73,7 +77,7 @@ func (b *Builder) CastDecimal(e Expr, precision, scale int) Expr {
 		return decimal.Max(decimal.Min(d, most), most.Neg()), nil
 	})
 	e.declared = 1
-	return e
+	return e.claiming(claim{digits: max(precision-scale, 1)})
 }
 
 // CastDouble is CAST AS DOUBLE.

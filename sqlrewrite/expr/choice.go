@@ -20,47 +20,22 @@ func (b *Builder) Unify(list []Expr) []Expr {
 	}
 	// A choice among string parameters alone still takes its type from its place.
 	untyped := !slices.ContainsFunc(present, func(e Expr) bool { return !e.param || !e.isString() })
-	claimed := 0
-	if slices.ContainsFunc(present, func(e Expr) bool { return e.claimed > 0 }) {
-		claimed = slices.Max(mapped(present, func(e Expr) int { return cmp.Or(e.claimed, e.wholeDigits()) }))
-	}
-	if claimed == 0 && !b.mariaDB() {
-		claimed = digitsBesideSign(present)
-	}
 	scale := slices.Max(mapped(present, func(e Expr) int { return e.Scale }))
 	ragged := slices.ContainsFunc(present, func(e Expr) bool { return e.ragged || e.Scale < scale && (!e.Const || e.Value.Int != 0) })
-	present = b.unifyValues(b.paramChoices(present))
-	for i := range present {
-		present[i].param, present[i].claimed, present[i].ragged = untyped, claimed, ragged
-	}
+	unified := b.unifyValues(b.paramChoices(present))
+	expected := b.claimOfChoice(unified[0], present)
+	present = mapped(unified, func(e Expr) Expr {
+		e.param, e.ragged = untyped, ragged
+		return e.claiming(expected)
+	})
 	model := present[0]
-	return mapped(list, func(e Expr) (unified Expr) {
+	return mapped(list, func(e Expr) Expr {
 		if e.Kind == 0 {
 			return constant(model, null)
 		}
-		unified, present = present[0], present[1:]
-		return unified
+		e, present = present[0], present[1:]
+		return e
 	})
-}
-
-// digitsBesideSign is what MySQL expects of a choice among integers of which the longest is unsigned
-// and another is not: it takes one of that one's digits for the sign. It is 0 for any other choice.
-func digitsBesideSign(list []Expr) int {
-	var signed, unsigned int
-	for _, e := range list {
-		switch {
-		case e.Kind != schema.Integer:
-			return 0
-		case e.Unsigned:
-			unsigned = max(unsigned, e.wholeDigits())
-		default:
-			signed = max(signed, e.wholeDigits())
-		}
-	}
-	if signed == 0 || signed >= unsigned || unsigned > schema.MaxCompactDigits {
-		return 0
-	}
-	return unsigned - 1
 }
 
 func (b *Builder) unifyValues(list []Expr) []Expr {

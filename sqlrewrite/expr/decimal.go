@@ -93,7 +93,7 @@ func (b *Builder) spelledDecimal(whole, scale, carried int) Expr {
 
 // mapDecimal applies f to an exact number. Its results must have no more than scale digits after the point.
 func (b *Builder) mapDecimal(e Expr, whole, scale int, f func(decimal.Decimal) (decimal.Decimal, error)) Expr {
-	return native(b.call(b.spelledDecimal(whole, scale, 0), func(args schema.Row, _ []byte) (schema.Value, error) {
+	return native(b.call(b.spelledDecimal(whole, scale, 0).claiming(e.claim), func(args schema.Row, _ []byte) (schema.Value, error) {
 		d, err := f(e.decimalOf(args[0]))
 		if err != nil {
 			return null, err

@@ -28,8 +28,8 @@ type Expr struct {
 	condition string
 	// digits bounds an Integer more closely than its Size.
 	digits int
-	// claimed, if not 0, is how many whole digits the server expects of a number that can have more.
-	claimed int
+	// claim has no digits on a table's column or a literal; claimOf knows those too.
+	claim claim
 	// year marks YEAR(), which MySQL stores as a YEAR in a UNION.
 	year bool
 	// spelled marks a Decimal held as text, as is each wide constant.

@@ -31,9 +31,11 @@ const many = math.MaxInt
 // Call applies the function of that name, in lower case.
 func (b *Builder) Call(name string, args []Expr) Expr {
 	var f function
+	var claims claimKind
 	var ok bool
 	for _, family := range families() {
 		if f, ok = family.functions()[name]; ok {
+			claims = family.claims
 			break
 		}
 	}
@@ -45,11 +47,7 @@ func (b *Builder) Call(name string, args []Expr) Expr {
 	case b.err != nil:
 		return Null()
 	}
-	e := f.build(b, args)
-	if digits := b.claimedDigits(name); digits > 0 {
-		e.claimed = digits
-	}
-	return e
+	return b.withCallClaim(f.build(b, args), claims, name, args)
 }
 
 // Family is the functions of one kind, by their names in lower case.
@@ -69,13 +67,15 @@ func Families() (list []Family) {
 type family struct {
 	title     string
 	functions func() map[string]function
+	claims    claimKind
 }
 
 // families is the table of SQL functions. Each has a line in integration/sql/testdata/functions.sql.
 func families() []family {
 	return []family{
-		{"Choice", choiceFunctions}, {"Numbers", numberFunctions}, {"Strings", stringFunctions}, {"Searching", searchFunctions},
-		{"Parts of dates", datePartFunctions}, {"Computed dates and times", dateFunctions}, {"The present", clockFunctions}, {"JSON", jsonFunctions},
+		{"Choice", choiceFunctions, choosesClaim}, {"Numbers", numberFunctions, passesClaim}, {"Strings", stringFunctions, fixesClaim},
+		{"Searching", searchFunctions, fixesClaim}, {"Parts of dates", datePartFunctions, fixesClaim},
+		{"Computed dates and times", dateFunctions, fixesClaim}, {"The present", clockFunctions, fixesClaim}, {"JSON", jsonFunctions, fixesClaim},
 	}
 }
 

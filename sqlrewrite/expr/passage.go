@@ -2,7 +2,6 @@ package expr
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"slices"
 
@@ -84,7 +83,6 @@ func roundedTo(x float64, scale int) float64 {
 // storable refuses the values that a temporary table would replace by others.
 func (b *Builder) storable(e Expr) Expr {
 	const construct = "a date that is not in the calendar, a huge rounded float or -0, which the source's temporary tables change"
-	const clipped = "a number with more digits than the source expects of it, which its temporary tables clip; CAST it"
 	var fits func(schema.Value) bool
 	switch {
 	case (e.Kind == schema.Date || e.Kind == schema.DateTime) && b.NoZeroInDates && !b.mariaDB():
@@ -97,11 +95,6 @@ func (b *Builder) storable(e Expr) Expr {
 				return intValue(date)
 			}).nullableAs(e)
 		}
-	case e.Kind == schema.Decimal && (e.claimed > 0 || e.Precision == maxDigits && e.Column == nil):
-		most := cmp.Or(e.claimed, maxDigits-e.Scale)
-		return b.checked(e, func(v schema.Value) bool { return wholeDigits(e.decimalOf(v)) <= most }, clipped)
-	case e.Kind == schema.Integer && e.claimed > 0 && e.claimed <= 9 && e.digits > 9 && b.mariaDB():
-		return b.checked(e, func(v schema.Value) bool { return v.Int <= math.MaxInt32 }, clipped)
 	case e.isFloat() && e.Fixed && e.Precision == 0:
 		return b.Refuse("grouping a quotient of floats of fixed scale, which the source's temporary tables clip")
 	case e.isFloat():
@@ -110,19 +103,9 @@ func (b *Builder) storable(e Expr) Expr {
 			return (!rounded || math.Abs(v.Float()) < 1e15) && (!keepsSign || v.Int != math.MinInt64)
 		}
 	default:
-		return e
+		return b.unclipped(e)
 	}
 	return b.checked(e, fits, construct)
-}
-
-// claimedDigits returns the digits that the server gives to a function's result, where those are too few.
-func (b *Builder) claimedDigits(function string) int {
-	if !b.mariaDB() && function != "ascii" {
-		return 0
-	}
-	return map[string]int{
-		"ascii": 2, "bit_count": 1, "hour": 2, "ord": 6, "period_add": 5, "period_diff": 5, "to_days": 6, "to_seconds": 11, "yearweek": 5,
-	}[function]
 }
 
 // checked returns e, but refuses a value that is not good.
@@ -225,5 +208,5 @@ func (b *Builder) WindowArgument(e Expr) Expr {
 	if e.Kind == schema.Float {
 		return b.Refuse("a window function of FLOAT")
 	}
-	return b.settleExactly(b.FromSubquery(e), "a window function of an unrounded quotient; ROUND it first")
+	return b.settleExactly(b.FromSubquery(b.passing(e, e)), "a window function of an unrounded quotient; ROUND it first")
 }

@@ -31,7 +31,7 @@ func (r rounding) float(x float64) float64 {
 func (b *Builder) round(e Expr, places int, how rounding) Expr {
 	scale := max(places, 0)
 	result := b.spelledDecimal(e.wholeDigits()+1, scale, 0)
-	result.claimed = e.claimed
+	result.claim = e.claim
 	return native(b.call(result, func(args schema.Row, scratch []byte) (schema.Value, error) {
 		if s, ok := e.smallOf(args[0]); ok {
 			if s, ok = s.round(places, how); ok {

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/shopspring/decimal"
@@ -40,7 +39,7 @@ func (b *Builder) Sought(x, y Expr, table string) Expr {
 		unfit = x.SQL + " IS NOT NULL"
 	case y.isExact() && x.Kind == y.Kind:
 		least, most := y.sureRange()
-		if x.Kind == schema.Decimal && x.wholeDigits() <= y.wholeDigits() && y.claimed == 0 && !y.Unsigned ||
+		if x.Kind == schema.Decimal && x.wholeDigits() <= y.wholeDigits() && !y.claim.short && !y.Unsigned ||
 			x.Kind == schema.Integer && x.digits+y.digits == 0 && x.Unsigned == y.Unsigned && x.Size <= y.Size {
 			return x
 		}
@@ -56,10 +55,10 @@ func (b *Builder) Sought(x, y Expr, table string) Expr {
 func (e *Expr) sureRange() (least, most decimal.Decimal) {
 	switch {
 	case e.Kind == schema.Decimal:
-		most = decimal.New(1, int32(cmp.Or(e.claimed, e.wholeDigits()))).Sub(decimal.New(1, -int32(e.Scale)))
+		most = decimal.New(1, int32(e.sureDigits())).Sub(decimal.New(1, -int32(e.Scale)))
 	case e.digits > 0:
 		// A computed integer gets a type by its digits, of which the server may count one less.
-		most = decimal.New(1, int32(min(max(cmp.Or(e.claimed, e.digits)-1, 2), 9)))
+		most = decimal.New(1, int32(min(max(e.sureDigits()-1, 2), 9)))
 	case e.Unsigned:
 		most = decimal.NewFromUint64(math.MaxUint64 >> (64 - 8*e.Size))
 	default:
@@ -69,4 +68,11 @@ func (e *Expr) sureRange() (least, most decimal.Decimal) {
 		return decimal.Zero, most
 	}
 	return most.Neg(), most
+}
+
+func (e *Expr) sureDigits() int {
+	if e.claim.short {
+		return e.claim.digits
+	}
+	return e.wholeDigits()
 }

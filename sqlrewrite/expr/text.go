@@ -158,7 +158,7 @@ func (b *Builder) text(e Expr) Expr {
 	}
 	e = b.Stored(e)
 	format := &schema.Format{Flavor: b.Flavor, Zone: b.Zone}
-	return b.call(result, func(args schema.Row, scratch []byte) (schema.Value, error) {
+	return b.uncut(b.call(result, func(args schema.Row, scratch []byte) (schema.Value, error) {
 		text, err := e.AppendText(scratch, args[0], format)
 		if e.isFloat() && len(text) > longestDouble && (e.Fixed || !b.mariaDB()) {
 			return null, Unsupported("a DOUBLE of over %d characters as a string", longestDouble)
@@ -167,7 +167,7 @@ func (b *Builder) text(e Expr) Expr {
 			return null, Unsupported("a DOUBLE(M,D) of over M characters as a string, which the source's temporary tables cut")
 		}
 		return schema.Value{Bytes: text}, err
-	}, e)
+	}, e), e)
 }
 
 // plainText is text in a character set that our string functions can walk.

@@ -36,7 +36,7 @@ func (b *Builder) Share(sql string) Expr {
 // RowNumber is the value of a function that numbers rows, which is unsigned on MySQL. It has
 // no cast, so that DuckDB can see a filter on it, and keep the first rows without sorting them all.
 func (b *Builder) RowNumber(sql string) Expr {
-	return Expr{Type: integerType(!b.mariaDB()), SQL: sql, narrow: true, digits: schema.MaxCompactDigits}
+	return Expr{Type: integerType(!b.mariaDB()), SQL: sql, narrow: true, digits: schema.MaxCompactDigits}.claiming(anyInteger())
 }
 
 // WindowKey returns an item of a window's PARTITION BY or ORDER BY, which may pass through a temporary table.
