@@ -41,6 +41,7 @@ type column struct {
 	invisible bool
 	// passes is the column that a derived table hands on unchanged.
 	passes *Origin
+	nulls
 }
 
 // rowOrder puts rows into one order, so that an instant always gives the same answer.
@@ -149,7 +150,7 @@ func (p *planner) derived(query ast.Node, alias string, names []ast.CIStr, outer
 	}
 	for i := range b.items {
 		if it := &b.items[i]; b.materialized {
-			it.value = p.Buffered(it.value)
+			it.value, it.nulls = p.Buffered(it.value), nulls{}
 		}
 	}
 	return p.named(p.nest(b, false), alias, names)
@@ -198,7 +199,7 @@ func (p *planner) join(n *ast.Join, outer *scope) *source {
 	switch {
 	case n.On != nil:
 		s.conditions = append(s.conditions, n.On.Expr)
-		on[0] = p.Condition(p.expression(n.On.Expr, &scope{outer: outer, from: s, clause: onClause}))
+		on[0] = p.filter(n.On.Expr, &scope{outer: outer, from: s, clause: onClause})
 	case n.NaturalJoin || len(n.Using) > 0:
 		on = append(on, p.shareColumns(s, left, right, n)...)
 	}
@@ -207,7 +208,7 @@ func (p *planner) join(n *ast.Join, outer *scope) *source {
 		kind = " LEFT JOIN "
 		for _, t := range right.tables {
 			for _, c := range t.columns {
-				c.Nullable = true
+				c.Nullable, c.padded = true, true
 			}
 		}
 	}

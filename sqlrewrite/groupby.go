@@ -222,7 +222,8 @@ func (p *planner) aggregate(n *ast.AggregateFuncExpr, s *scope) expr.Expr {
 		}
 	}
 	name := strings.ToLower(n.F)
-	if (name == ast.AggFuncMin || name == ast.AggFuncMax) && p.Recodings > recodings && !s.group.Streamed() {
+	foreign := func(m mention) bool { return m.charset != "" && m.charset != args[0].Charset && !p.mariaDB() }
+	if (name == ast.AggFuncMin || name == ast.AggFuncMax) && !s.group.Streamed() && (p.Recodings > recodings || slices.ContainsFunc(p.trail[start:], foreign)) {
 		args[0] = p.RecodedExtreme(args[0])
 	}
 	if name != ast.AggFuncGroupConcat {

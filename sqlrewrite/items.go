@@ -20,6 +20,7 @@ type item struct {
 	column *column
 	node   ast.ExprNode
 	value  expr.Expr
+	nulls
 }
 
 // items names the select list and expands its stars. It translates nothing yet.

@@ -40,6 +40,8 @@ type planner struct {
 	maxSQLSize     int
 	// translated sums the SQL of all expressions so far, and so bounds the constants that Funcs hold.
 	translated int
+	// overlooked has conditions for the rows that the server may lose, if a filter is about the expressions so far.
+	overlooked []mention
 	// keepsOrder tells that the SELECT whose FROM is being read passes its rows on one by one.
 	keepsOrder bool
 	// viewRoot is the SELECT of the innermost view that is being read.
@@ -54,6 +56,9 @@ type planner struct {
 type mention struct {
 	sql  string
 	from *source
+	// padded and charset are the column's.
+	padded  bool
+	charset string
 }
 
 func newPlanner(s *Statement, session *Session, tables []*schema.Table, params []Param) *planner {

@@ -170,7 +170,10 @@ func (p *planner) havingColumn(name *ast.ColumnName, s *scope) *column {
 // read returns a column's value in a scope.
 func (p *planner) read(c *column, s *scope) expr.Expr {
 	p.markRead(c)
-	p.trail = append(p.trail, mention{c.SQL, s.from})
+	p.trail = append(p.trail, mention{c.SQL, s.from, c.padded, c.Charset})
+	if c.overlooks {
+		p.overlooked = append(p.overlooked, mention{sql: "true", from: s.from})
+	}
 	if s.group != nil {
 		return p.groupedColumn(c, s)
 	}

@@ -77,7 +77,7 @@ func (p *planner) selectBlock(n *ast.SelectStmt, outer *scope) *block {
 	b := &block{items: p.items(n.Fields, from), from: from.sql, order: from.order, sorted: len(from.tables) == 1}
 	var filters []string
 	if n.Where != nil {
-		filters = append(filters, p.Condition(p.expression(n.Where, s.in(whereClause))))
+		filters = append(filters, p.filter(n.Where, s.in(whereClause)))
 	}
 	s.items = b.items
 	if n.GroupBy != nil || traits.aggregates {
@@ -96,12 +96,13 @@ func (p *planner) selectBlock(n *ast.SelectStmt, outer *scope) *block {
 		s.windows.table = from.sql[strings.LastIndexByte(from.sql, ' ')+1:]
 	}
 	for i := range b.items {
-		it := &b.items[i]
+		it, trail, overlooked := &b.items[i], len(p.trail), len(p.overlooked)
 		if traits.windows {
 			it.value = p.windowedItem(it, s.in(fieldList), traits.windowCount > 1)
 		} else {
 			it.value = p.itemValue(it, s.in(fieldList))
 		}
+		it.nulls = p.nullsSince(trail, overlooked)
 	}
 	sorts := p.orderBy(n.OrderBy, s)
 	if s.group != nil {
@@ -212,7 +213,7 @@ func (p *planner) nest(b *block, sorted bool) *source {
 	}
 	t := &table{}
 	for _, it := range b.items {
-		c := &column{Expr: it.value.Export(add), name: it.name, table: t}
+		c := &column{Expr: it.value.Export(add), name: it.name, table: t, nulls: it.nulls}
 		if it.column != nil {
 			c.passes = cmp.Or(it.column.origin, it.column.passes)
 		}

@@ -26,7 +26,11 @@ func (p *planner) expression(node ast.ExprNode, s *scope) expr.Expr {
 			return e
 		}
 	}
+	start := len(p.trail)
 	e := p.operation(node, s)
+	if survivesNull(node) {
+		p.overlook(start)
+	}
 	p.translated += len(e.SQL)
 	if p.checkSize(len(e.SQL)); p.Err() != nil {
 		return expr.Null()

@@ -139,7 +139,7 @@ func (b *Builder) sum(e Expr, average, distinct bool, rows Rows) Expr {
 	if distinct {
 		term = "DISTINCT " + term
 	}
-	total := Expr{Type: decimalType(e.wholeDigits()+sumDigits+e.Scale, e.Scale), Nullable: true, ragged: e.ragged}
+	total := Expr{Type: decimalType(e.wholeDigits()+sumDigits+e.Scale, e.Scale), Nullable: true}.holdingAs(e)
 	total.SQL = cast(rows.Reduce("sum", term), nativeDecimal(maxNativeDigits, e.carried()))
 	if total.hidden = e.hidden; e.hidden > 0 || total.Precision > maxNativeDigits {
 		total.SQL, total.spelled = cast(total.SQL, "VARCHAR"), true
@@ -152,13 +152,14 @@ func (b *Builder) sum(e Expr, average, distinct bool, rows Rows) Expr {
 	return mean.claiming(claim{digits: expected.digits, short: expected.short})
 }
 
-// RecodedExtreme prepares converted text for MIN or MAX by group. MySQL converts it twice in all but a group's first row.
+// RecodedExtreme prepares text that is made from other character sets for MIN or MAX by group. The servers
+// take it for one in the set that their buffer had last, and so convert it a second time.
 func (b *Builder) RecodedExtreme(e Expr) Expr {
-	if b.mariaDB() || e.Kind != schema.Text {
+	if e.Kind != schema.Text {
 		return e
 	}
 	return b.checked(e, func(v schema.Value) bool { return charset.IsASCII(v.Bytes) },
-		"MIN or MAX by group of text from another character set, which MySQL garbles outside ASCII; convert the result instead")
+		"MIN or MAX by group of text that is made from another character set or a CAST, which the source garbles outside ASCII; convert the result instead")
 }
 
 // extremeRow is MIN or MAX.

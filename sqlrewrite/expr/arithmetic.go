@@ -105,7 +105,7 @@ func (b *Builder) divide(x, y Expr) Expr {
 	if (x.ragged || y.ragged) && scale >= 9 {
 		e = b.raggedQuotient(e, x, y)
 	}
-	if b.mariaDB() && scale > 0 && scale%9 == 0 {
+	if b.mariaDB() && scale >= 9 && (scale%9 == 0 || operands[0].ragged || operands[1].ragged) {
 		e = b.call(e, func(args schema.Row, _ []byte) (schema.Value, error) {
 			if result.decimalOf(args[0]).Round(int32(scale)).IsZero() && x.decimalOf(args[1]).Sign()*y.decimalOf(args[2]).Sign() < 0 {
 				return null, Unsupported("a negative quotient that rounds to zero at %d places, which MariaDB prints as -0", scale)
@@ -176,8 +176,8 @@ func (b *Builder) modulo(x, y Expr) Expr {
 	case x.Kind == schema.Integer && y.Kind == schema.Integer:
 		return b.integerOperation("%", x, y, Expr{Type: integerType(x.Unsigned), digits: x.wholeDigits()}, decimal.Decimal.Mod)
 	}
-	result := b.spelledDecimal(x.wholeDigits(), max(x.Scale, y.Scale), max(x.carried(), y.carried()))
-	result.ragged = x.ragged || y.ragged
+	result := b.spelledDecimal(x.wholeDigits(), max(x.Scale, y.Scale), max(x.carried(), y.carried())).holdingAs(x, y)
+	result.ragged = true
 	return native(b.decimalOperation(x, y, result, func(p, q decimal.Decimal) (schema.Value, error) {
 		if q.IsZero() {
 			return null, nil
@@ -192,7 +192,7 @@ func (b *Builder) modulo(x, y Expr) Expr {
 // Negate applies unary minus.
 func (b *Builder) Negate(e Expr) Expr {
 	c := b.claimOf(e)
-	c.signless = false
+	c.signless, c.positive = false, false
 	return b.negate(b.number(e)).claiming(c)
 }
 
@@ -230,8 +230,7 @@ func (b *Builder) changeSign(e Expr, unsigned bool, function string,
 			return integerValue(exact(e.decimalOf(args[0])), unsigned)
 		}, e)
 	case e.spelled || e.Const:
-		result := b.spelledDecimal(e.wholeDigits(), e.Scale, e.hidden)
-		result.ragged = e.ragged
+		result := b.spelledDecimal(e.wholeDigits(), e.Scale, e.hidden).holdingAs(e)
 		return native(b.call(result, func(args schema.Row, _ []byte) (schema.Value, error) {
 			return decimalValue(exact(e.decimalOf(args[0])))
 		}, e))

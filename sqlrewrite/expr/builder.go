@@ -49,7 +49,7 @@ type Builder struct {
 	hasParams bool
 	// storesText tells that a computed string goes into a temporary table or a sort.
 	storesText bool
-	// Recodings counts the conversions of rows' text to another character set so far.
+	// Recodings counts the operations so far that can leave the server's buffer in another character set than their result's.
 	Recodings int
 }
 

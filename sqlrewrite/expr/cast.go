@@ -95,6 +95,9 @@ func (b *Builder) CastText(e Expr, charsetName string, length int64) Expr {
 	if e.Kind >= schema.UUID && collation == "binary" {
 		e = e.retyped(binaryResult(16).Type)
 	}
+	if !e.isString() {
+		b.Recodings++
+	}
 	e = b.text(e)
 	rank := implicit
 	if b.ranksCasts() && collation != "binary" {

@@ -21,12 +21,12 @@ func (b *Builder) Unify(list []Expr) []Expr {
 	// A choice among string parameters alone still takes its type from its place.
 	untyped := !slices.ContainsFunc(present, func(e Expr) bool { return !e.param || !e.isString() })
 	scale := slices.Max(mapped(present, func(e Expr) int { return e.Scale }))
-	ragged := slices.ContainsFunc(present, func(e Expr) bool { return e.ragged || e.Scale < scale && (!e.Const || e.Value.Int != 0) })
-	unified := b.unifyValues(b.paramChoices(present))
-	expected := b.claimOfChoice(unified[0], present)
+	ragged := slices.ContainsFunc(present, func(e Expr) bool { return e.Scale < scale && (!e.Const || e.Value.Int != 0) })
+	branches, unified := present, b.unifyValues(b.paramChoices(present))
+	expected := b.claimOfChoice(unified[0], branches)
 	present = mapped(unified, func(e Expr) Expr {
 		e.param, e.ragged = untyped, ragged
-		return e.claiming(expected)
+		return e.claiming(expected).holdingAs(branches...)
 	})
 	model := present[0]
 	return mapped(list, func(e Expr) Expr {

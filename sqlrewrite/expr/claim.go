@@ -14,8 +14,8 @@ import (
 type claim struct {
 	// digits come before the point. The server may expect more, but never fewer.
 	digits int
-	// signless tells that it leaves no room for a sign beside them.
-	signless bool
+	// signless tells that it leaves no room for a sign beside them, and positive that it does so only in this number's own text.
+	signless, positive bool
 	// short tells that a value can need more than the server expects.
 	short bool
 }
@@ -68,7 +68,9 @@ func (c claim) fittedTo(width int, result Expr) claim {
 func (b *Builder) passing(result, arg Expr) Expr {
 	c := b.claimOf(arg)
 	if result.Kind == schema.Integer && arg.Kind == schema.Integer {
+		positive := c.positive
 		c = c.fittedTo(c.width(), result)
+		c.positive = positive
 	}
 	return result.claiming(c)
 }
@@ -169,8 +171,8 @@ func (b *Builder) fixedClaim(name string, args []Expr) (c claim) {
 		return claim{digits: 2}
 	case b.mariaDB():
 		c = map[string]claim{
-			"bit_count": {digits: 1}, "hour": {digits: 2, signless: true}, "ord": {digits: 6}, "period_add": {digits: 5},
-			"period_diff": {digits: 5}, "to_days": {digits: 6, signless: true}, "to_seconds": {digits: 11}, "yearweek": {digits: 5},
+			"bit_count": {digits: 1}, "hour": {digits: 2, positive: true}, "ord": {digits: 6}, "period_add": {digits: 5},
+			"period_diff": {digits: 5}, "to_days": {digits: 6, positive: true}, "to_seconds": {digits: 11}, "yearweek": {digits: 5},
 		}[name]
 	}
 	if c.short = c.digits > 0; c.short {
@@ -218,6 +220,9 @@ func (b *Builder) uncut(text, number Expr) Expr {
 		return text
 	}
 	most := number.claim.width() + number.Scale + min(number.Scale, 1)
+	if number.claim.positive {
+		most--
+	}
 	if text.Const && len(text.Value.Bytes) > most {
 		// Only when the query runs is all of the statement known.
 		text = text.At(text.SQL)

@@ -37,10 +37,10 @@ type Expr struct {
 	// hidden is the scale of a spelled Decimal that carries more digits than it
 	// shows: the servers divide to nine digits or more, and round late.
 	hidden int
-	// held, if set, makes a Decimal with the digits that the server holds. ragged tells that a choice
-	// may make those fewer than its scale, and short that something else may change them.
-	held          func() Expr
-	ragged, short bool
+	// held, if set, makes a Decimal with the digits that the server holds. ragged tells that
+	// those may be fewer than its scale, and long that they may also be more.
+	held         func() Expr
+	ragged, long bool
 	// shown is the text of a CASE that MySQL prints in the scale of the branch it took.
 	shown *Expr
 	// day is a DateTime's date, where that is cheaper to compute by itself.

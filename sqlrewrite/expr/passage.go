@@ -30,7 +30,7 @@ func (b *Builder) Buffered(e Expr) Expr {
 		return b.refuseParam()
 	}
 	e = b.storable(b.Settle(e))
-	e.shown, e.held, e.twoFaced, e.param, e.ragged = nil, nil, false, false, false
+	e.shown, e.held, e.twoFaced, e.param, e.ragged, e.long = nil, nil, false, false, false, false
 	if e.Kind != 0 && e.coercibility > implicit {
 		e.coercibility, e.ascii = implicit, false
 	}
@@ -58,10 +58,7 @@ func (b *Builder) Concatenated(e Expr) Expr {
 
 // Windowed returns an argument of a window function, which a temporary table holds until its frame is complete.
 func (b *Builder) Windowed(e Expr) Expr {
-	if e.Kind != schema.Integer {
-		return e
-	}
-	return b.storable(e)
+	return b.unclipped(e)
 }
 
 // Grouped returns e as a key of GROUP BY or DISTINCT.

@@ -8,7 +8,7 @@ import (
 	"shim/reconstruct/schema"
 )
 
-// The servers can hold a DECIMAL with other digits than its type has: the branch of a choice, a zero, a
+// The servers can hold a DECIMAL with other digits than its type has: the branch of a choice, a zero, a remainder, a
 // count of seconds. That shows only in a division, which they carry on as far as the operands' digits ask.
 
 // asHeld returns an exact number as text with the digits that the server holds, as far as those are known.
@@ -36,7 +36,10 @@ func (b *Builder) withHeldChoice(e Expr, branches []Expr, choose func([]Expr) st
 
 // withHeldOperation returns x op y so that it knows its digits.
 func (b *Builder) withHeldOperation(e Expr, op string, x, y Expr, exact func(p, q decimal.Decimal) decimal.Decimal) Expr {
-	decides := func(x, y Expr) bool { return (x.ragged || x.held != nil) && (op == "*" || x.Scale >= y.Scale) }
+	decides := func(x, y Expr) bool {
+		return (x.ragged || x.held != nil) && (op == "*" || x.Scale >= y.Scale || x.long)
+	}
+	e.long = x.long || y.long
 	if (decides(x, y) || decides(y, x)) && (isUnknownRagged(x) || isUnknownRagged(y)) {
 		e.ragged = true
 		return e
@@ -54,15 +57,15 @@ func (b *Builder) withHeldOperation(e Expr, op string, x, y Expr, exact func(p, 
 			return decimalValue(d)
 		})
 	}
-	e.held, e.ragged = held, decides(x, y) && x.ragged || decides(y, x) && y.ragged
-	e.short = decides(x, y) && (x.ragged || x.short) || decides(y, x) && (y.ragged || y.short) || mayShorten(x, y) || mayShorten(y, x)
+	e.held, e.ragged = held, decides(x, y) && x.ragged || decides(y, x) && y.ragged || mayShorten(x, y) || mayShorten(y, x)
 	return e
 }
 
 // withWholeSeconds returns a number made from a time, which has six digits after the point, or none at a whole second.
 func (b *Builder) withWholeSeconds(e Expr) Expr {
 	number := e
-	e.short, e.held = true, func() Expr {
+	e.ragged, e.long = true, true
+	e.held = func() Expr {
 		return b.call(b.spelledDecimal(number.wholeDigits(), number.Scale, maxFraction), func(args schema.Row, _ []byte) (schema.Value, error) {
 			d := number.decimalOf(args[0])
 			if d.IsInteger() {
@@ -74,9 +77,17 @@ func (b *Builder) withWholeSeconds(e Expr) Expr {
 	return e
 }
 
+// holdingAs returns e as a number that keeps the digits that the server holds of its operands.
+func (e Expr) holdingAs(operands ...Expr) Expr {
+	for _, x := range operands {
+		e.ragged, e.long = e.ragged || x.ragged, e.long || x.long
+	}
+	return e
+}
+
 // forDivision returns an operand of a division with the digits that the server holds.
 func (b *Builder) forDivision(e Expr) Expr {
-	if e.held != nil && (e.ragged || e.short) {
+	if e.held != nil && e.ragged {
 		return e.held()
 	}
 	return e
@@ -92,7 +103,9 @@ func (b *Builder) raggedQuotient(e, x, y Expr) Expr {
 	}
 	return b.call(e, func(args schema.Row, _ []byte) (schema.Value, error) {
 		cut := quotient(shortest(x, args[1]), shortest(y, args[2]), b.DivPrecisionIncrement)
-		if !cut.Round(int32(e.Scale)).Equal(e.decimalOf(args[0]).Round(int32(e.Scale))) {
+		shown := e.decimalOf(args[0]).Round(int32(e.Scale))
+		goesOn := (x.long || y.long) && !x.decimalOf(args[1]).DivRound(y.decimalOf(args[2]), int32(e.Scale)).Equal(shown)
+		if goesOn || !cut.Round(int32(e.Scale)).Equal(shown) {
 			return null, Unsupported("dividing a choice among numbers of several scales, where the source may cut the quotient short; CAST the choice AS DECIMAL")
 		}
 		return args[0], nil

@@ -28,6 +28,8 @@ func (b *Builder) locate(args []Expr) Expr {
 	letters := newAlphabet(collation, e.IsUTF8())
 	// Later versions search in other ways, which agree on printable ASCII.
 	known := name == "binary" || b.Version > 0 && (b.Version < 90000 || b.mariaDB() && b.Version < 120000)
+	// MySQL's Unicode collations pass over a character that those bytes cut in two.
+	dropsCut := !b.mariaDB() && (strings.HasSuffix(name, "_0900_ai_ci") || strings.HasSuffix(name, "_unicode_ci"))
 	unprintable := func(r rune) bool { return r >= unicode.MaxASCII || r < ' ' }
 	return b.call(integerResult(10), func(args schema.Row, scratch []byte) (schema.Value, error) {
 		text, needle, position := args[0].Bytes, args[1].Bytes, args[2].Int
@@ -43,7 +45,10 @@ func (b *Builder) locate(args []Expr) Expr {
 		for at := e.offset(text, position-1); at+len(needle) <= len(text); at, position = at+letters.width(text[at:]), position+1 {
 			window := text[at : at+len(needle)]
 			if e.IsUTF8() && !utf8.Valid(window) {
-				continue
+				if !dropsCut {
+					continue
+				}
+				window = bytes.ToValidUTF8(window, nil)
 			}
 			if bytes.Equal(letters.weigh(wanted[len(wanted):], window), wanted) {
 				return intValue(position)

@@ -21,7 +21,7 @@ func (b *Builder) SubqueryKeys(x, y Expr) (left, right Expr) {
 	if isJSON(x) || isJSON(y) {
 		b.Refuse("comparing JSON with a subquery's rows; use ->> or JSON_VALUE")
 	}
-	keys := b.comparable(b.settleExactly(x, construct), b.settleExactly(y, construct))
+	keys := b.comparable(b.settleExactly(x, construct), b.unclipped(b.settleExactly(y, construct)))
 	return keys[0], keys[1]
 }
 
@@ -39,7 +39,7 @@ func (b *Builder) Sought(x, y Expr, table string) Expr {
 		unfit = x.SQL + " IS NOT NULL"
 	case y.isExact() && x.Kind == y.Kind:
 		least, most := y.sureRange()
-		if x.Kind == schema.Decimal && x.wholeDigits() <= y.wholeDigits() && !y.claim.short && !y.Unsigned ||
+		if x.Kind == schema.Decimal && x.wholeDigits()+min(max(x.Scale-y.Scale, 0), 1) <= y.wholeDigits() && !y.claim.short && !y.Unsigned ||
 			x.Kind == schema.Integer && x.digits+y.digits == 0 && x.Unsigned == y.Unsigned && x.Size <= y.Size {
 			return x
 		}

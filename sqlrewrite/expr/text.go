@@ -248,7 +248,7 @@ func (b *Builder) convert(e, result Expr, how func(dst, text []byte, from, to st
 		return result.At(e.SQL)
 	case to == "binary":
 		return result.At("encode(" + e.SQL + ")")
-	case !e.Const && from != "binary":
+	case !e.Const && from != "binary" && !b.mariaDB():
 		b.Recodings++
 	}
 	return b.call(result, func(args schema.Row, scratch []byte) (schema.Value, error) {

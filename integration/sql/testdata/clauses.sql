@@ -122,6 +122,12 @@ SELECT c.country, COUNT(DISTINCT o.id), MAX(c.name) FROM customers c LEFT JOIN o
 SELECT YEAR(created_at), MONTH(created_at), COUNT(*) FROM orders GROUP BY YEAR(created_at), MONTH(orders.created_at) ORDER BY YEAR(created_at), 2;
 SELECT id FROM customers c WHERE (SELECT SUM(total) FROM orders WHERE customer_id = c.id) > 8000 AND EXISTS (SELECT 1 FROM (SELECT 1 AS x) d WHERE c.id > x);
 SELECT id, IF(k > 1, CONVERT_TZ(CONVERT_TZ(d6, '-08:00', 'Nowhere'), '+01:00', '-08:00'), dt) AS r, IF(k > 1, TIME(CONVERT_TZ(ts, '-08:00', 'Nowhere') + INTERVAL 1 DAY), tm) AS q FROM v;
+SELECT id, CONCAT(HOUR(tm), ' hours'), CONCAT(ORD(s)), - ORD(s), COALESCE(i DIV 1, 1.5) FROM v;
+SELECT DISTINCT YEARWEEK(da) + 1, CONCAT(YEARWEEK(da)), CONCAT(MINUTE(dt) DIV 15 * 15), ti DIV 10 * 1.5, ASCII(s) + d, TO_DAYS(da) FROM v;
+SELECT k, AVG(HOUR(dt)), MAX(TO_DAYS(ts)) / 7, MAX(CONCAT(dt, '|', s)) FROM v GROUP BY k ORDER BY 2;
+SELECT note, FIELD(k, 3, 1) FROM w LEFT JOIN v USING (id) WHERE (k, ti) IN ((1, 1), (3, 3)) OR FIELD(k, 3, 1) > 0 ORDER BY FIELD(k, 3, 1), note;
+SELECT id, (TIME_TO_SEC(tm) - d5) / i FROM v;
+SELECT id, LOCATE('é', CONCAT(e, s3)), LOCATE('é', CONCAT(e, s3) COLLATE utf8mb4_unicode_ci), LOCATE('é', CONCAT('e', s3)) FROM v;
 SET time_zone = 'Europe/Berlin';
 SELECT at, COUNT(*) FROM bytes WHERE at >= '2024-10-27' GROUP BY day, id, at ORDER BY day;
 SELECT id, ts, DATE(ts), HOUR(ts), ts > '2024-03-31 02:59:59', CONCAT(ts), UNIX_TIMESTAMP(ts), ts + INTERVAL 1 DAY, FROM_UNIXTIME(1711846800), UNIX_TIMESTAMP('2024-07-01 12:00:00') FROM v;
