@@ -113,6 +113,6 @@ SET sql_mode = DEFAULT;
 /*1235*/ SELECT note FROM w LEFT JOIN v USING (id) JOIN docs ON FIELD(k, 7, 8) = 0;
 /*1235*/ SELECT note FROM (SELECT note, FIELD(k, 7, 8) AS f FROM w LEFT JOIN v USING (id)) x WHERE f = 0;
 /*1235*/ SELECT note FROM (SELECT note, k FROM w LEFT JOIN v USING (id)) x WHERE JSON_LENGTH(JSON_ARRAY(k)) = 1;
-/*1235*/ SELECT r / 7 FROM (SELECT d + (d5 - d5) AS r FROM v) x;
+/*1235*/ SELECT r / 7 FROM (SELECT d + (dw - dw) AS r FROM v) x;
 /*1235*/ SELECT (d + d5 % dw) / 7 FROM v;
 /*1235 mariadb*/ SELECT GREATEST(d, UNIX_TIMESTAMP(ts)) * 1.00 / ti FROM v;
