@@ -29,7 +29,14 @@ func (b *Builder) Condition(e Expr) string {
 }
 
 // Not applies NOT.
-func (b *Builder) Not(e Expr) Expr { return Truth("NOT "+b.Condition(e), e.Nullable) }
+func (b *Builder) Not(e Expr) Expr { return joining("NOT "+b.Condition(e), e) }
+
+// joining returns a condition that is made of others.
+func joining(condition string, terms ...Expr) Expr {
+	e := Truth(condition, anyNullable(terms...))
+	e.refitted = slices.ContainsFunc(terms, func(term Expr) bool { return term.refitted })
+	return e
+}
 
 // Connect joins conditions with AND, OR, or <> for XOR.
 func (b *Builder) Connect(op string, list ...Expr) Expr {
@@ -38,14 +45,14 @@ func (b *Builder) Connect(op string, list ...Expr) Expr {
 		if b.Strict && op != "<>" {
 			conditions = leftToRight(op, conditions)
 		}
-		return Truth(strings.Join(conditions, " "+op+" "), anyNullable(list...))
+		return joining(strings.Join(conditions, " "+op+" "), list...)
 	}
 	// With FALSE as 0, NULL as 1 and TRUE as 2, OR is the greatest term and AND the least.
 	for i, condition := range conditions {
 		conditions[i] = "coalesce(" + cast(condition, "TINYINT") + " * 2, 1)"
 	}
 	function := map[string]string{"OR": "greatest", "AND": "least"}[op]
-	return Truth("[false, NULL, true]["+function+"("+strings.Join(conditions, ", ")+") + 1]", anyNullable(list...))
+	return joining("[false, NULL, true]["+function+"("+strings.Join(conditions, ", ")+") + 1]", list...)
 }
 
 // maxTerms is the longest chain that DuckDB sees as one. It plans a chain in
@@ -70,6 +77,12 @@ func (b *Builder) Is(e Expr, truth bool) Expr {
 
 // Compare applies =, <>, <, <=, >, >= or <=>.
 func (b *Builder) Compare(op string, x, y Expr) Expr {
+	e := b.compare(op, x, y)
+	e.refitted = !b.mariaDB() && (isFinerConstant(x, y) || isFinerConstant(y, x))
+	return e
+}
+
+func (b *Builder) compare(op string, x, y Expr) Expr {
 	if op == "=" || op == "<>" || op == "<=>" {
 		x, y = b.soughtIn(x, y), b.soughtIn(y, x)
 	} else if b.mariaDB() && isJSON(y) && x.isString() {

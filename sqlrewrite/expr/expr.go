@@ -59,6 +59,8 @@ type Expr struct {
 	counted bool
 	// unsureNull marks a NULLIF that MySQL's IS NULL gets wrong.
 	unsureNull bool
+	// refitted marks a condition in which MySQL may round a constant to a column's scale.
+	refitted bool
 	// coercibility decides whose collation wins; ascii tells that any character set can hold the text.
 	coercibility coercibility
 	ascii        bool

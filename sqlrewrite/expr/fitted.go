@@ -34,6 +34,10 @@ func (b *Builder) fittedTimes(list []Expr) []Expr {
 	})
 }
 
+func isFinerConstant(e, column Expr) bool {
+	return e.Const && e.isNumber() && column.isExact() && column.Column != nil && e.floatScale() > column.Scale
+}
+
 func isNotZero(v schema.Value) bool { return v.Int != 0 }
 
 // chosen marks the result of a choice, if it is a TIMESTAMP.

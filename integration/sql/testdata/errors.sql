@@ -116,3 +116,4 @@ SET sql_mode = DEFAULT;
 /*1235*/ SELECT r / 7 FROM (SELECT d + (dw - dw) AS r FROM v) x;
 /*1235*/ SELECT (d + d5 % dw) / 7 FROM v;
 /*1235 mariadb*/ SELECT GREATEST(d, UNIX_TIMESTAMP(ts)) * 1.00 / ti FROM v;
+/*1235 mysql*/ SELECT id, i IN (SELECT ti >= -0.25 FROM v WHERE id > 5) FROM v;
