@@ -38,6 +38,9 @@ func (p *planner) groupBy(n *ast.SelectStmt, s *scope) *grouping {
 		}
 	}
 	for _, key := range keys {
+		if g.rollup || p.statement.traits[n].sortsToGroup {
+			key.value = p.SortedToGroup(key.value)
+		}
 		p.addKey(g, key)
 	}
 	if p.session.Mode.has(tidb.ModeOnlyFullGroupBy) {

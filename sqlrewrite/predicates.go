@@ -37,6 +37,14 @@ func (p *planner) compareRows(op string, x, y []expr.Expr) expr.Expr {
 	return p.Connect("OR", p.Compare(op[:1], x[0], y[0]), p.Connect("AND", p.Compare("=", x[0], y[0]), rest))
 }
 
+// differInDigitsAlone tells two casts of one expression to one type.
+func differInDigitsAlone(x, y ast.ExprNode) bool {
+	a, isCast := bare(x).(*ast.FuncCastExpr)
+	b, both := bare(y).(*ast.FuncCastExpr)
+	return isCast && both && a.Tp.GetType() == b.Tp.GetType() && (a.Tp.GetFlen() != b.Tp.GetFlen() || a.Tp.GetDecimal() != b.Tp.GetDecimal()) &&
+		canonicalText(a.Expr) == canonicalText(b.Expr)
+}
+
 func (p *planner) in(n *ast.PatternInExpr, s *scope) expr.Expr {
 	if n.Sel != nil && len(elements(n.Expr)) > 1 {
 		return p.rowIn(p.expressions(elements(n.Expr), s), n.Sel, s)

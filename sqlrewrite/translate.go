@@ -180,6 +180,8 @@ func (p *planner) binary(n *ast.BinaryOperationExpr, s *scope) expr.Expr {
 		return p.Connect("AND", p.expressions(operands(n, n.Op), s)...)
 	case n.Op == opcode.LogicOr:
 		return p.Connect("OR", p.expressions(operands(n, n.Op), s)...)
+	case op != "" && s.clause != fieldList && differInDigitsAlone(n.L, n.R):
+		return p.Refuse("comparing two casts of one value that differ only in their digits, which the source takes for equal; use ROUND or TRUNCATE")
 	case op != "":
 		return p.compareRows(op, p.expressions(elements(n.L), s), p.expressions(elements(n.R), s))
 	}

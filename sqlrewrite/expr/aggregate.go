@@ -63,7 +63,13 @@ func aggregates() map[string]aggregate {
 		}
 	}
 	extreme := func(name string) aggregate {
-		return func(b *Builder, args []Expr, _ bool, rows Rows) Expr { return b.extremeRow(name, args[0], rows) }
+		return func(b *Builder, args []Expr, _ bool, rows Rows) Expr {
+			e := b.extremeRow(name, args[0], rows)
+			if args[0].Members != nil {
+				e.maker = memberPicking
+			}
+			return e
+		}
 	}
 	return map[string]aggregate{
 		"count": (*Builder).countRows, "sum": sum(false), "avg": sum(true), "min": extreme("min"), "max": extreme("max"),

@@ -39,6 +39,9 @@ func (b *Builder) arithmetic(op string, x, y Expr) Expr {
 	result := b.spelledDecimal(whole, scale, carried)
 	if x.spelled || y.spelled || x.Const && y.Const || whole+scale > maxNativeDigits {
 		return b.withHeldOperation(native(b.decimalOperation(x, y, result, func(p, q decimal.Decimal) (schema.Value, error) {
+			if op == "*" && heldDigits(p)+heldDigits(q) > mostHeldDigits {
+				return null, errTooManyDigits()
+			}
 			return decimalValue(exact(p, q))
 		})), op, x, y, exact)
 	}

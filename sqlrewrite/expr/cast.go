@@ -88,6 +88,12 @@ func (b *Builder) CastDouble(e Expr) Expr {
 // CastText is CAST AS CHAR or AS BINARY. An empty charsetName
 // is the connection's, and a negative length is none.
 func (b *Builder) CastText(e Expr, charsetName string, length int64) Expr {
+	e = b.castText(e, charsetName, length)
+	e.scaleless = b.mariaDB()
+	return e
+}
+
+func (b *Builder) castText(e Expr, charsetName string, length int64) Expr {
 	collation := b.Collation
 	if charsetName != "" {
 		collation = b.defaultCollation(strings.ToLower(charsetName))
@@ -120,7 +126,7 @@ func (b *Builder) CastText(e Expr, charsetName string, length int64) Expr {
 
 func (b *Builder) convertUsing(args []Expr) Expr {
 	// Unlike CAST AS BINARY, this takes the text of a UUID or an address.
-	return b.CastText(b.text(args[0]), string(args[1].Value.Bytes), -1)
+	return b.castText(b.text(args[0]), string(args[1].Value.Bytes), -1)
 }
 
 // CastTemporal is CAST AS DATE, AS DATETIME or AS TIME.

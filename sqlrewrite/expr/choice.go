@@ -9,6 +9,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"shim/reconstruct/schema"
+	"shim/reconstruct/schema/charset"
 	"shim/reconstruct/schema/scalar"
 )
 
@@ -78,12 +79,24 @@ func (b *Builder) unifyValues(list []Expr) []Expr {
 		})
 	}
 	twoFaced := slices.ContainsFunc(list, hasOwnNumber)
+	if slices.ContainsFunc(list, func(e Expr) bool { return e.Kind == schema.Binary }) {
+		list = mapped(list, b.asBytesAlike)
+	}
 	list = b.commonText(list)
 	size := slices.Max(mapped(list, func(e Expr) int64 { return e.Size }))
 	for i := range list {
 		list[i].Size, list[i].twoFaced = size, twoFaced
 	}
 	return list
+}
+
+// asBytesAlike returns a branch beside a binary one. The servers may still count its characters, or convert them.
+func (b *Builder) asBytesAlike(e Expr) Expr {
+	if e = b.text(e); e.Kind != schema.Text || e.ascii || e.IsUTF8() && !b.mariaDB() {
+		return e
+	}
+	return b.checked(e, func(v schema.Value) bool { return charset.IsASCII(v.Bytes) },
+		"a choice between a binary string and text outside ASCII, which the source takes for either; CAST the text AS BINARY")
 }
 
 // hasOwnNumber tells whether e as a number may be another than its text as a number.
@@ -164,12 +177,16 @@ func (b *Builder) Case(conditions, results []Expr) Expr {
 		e.Nullable = anyNullable(results...)
 		return e
 	}
-	e := b.withHeldChoice(chosen(choose(b.Unify(results))), results, func(values []Expr) string { return choose(values).SQL })
+	e := b.withHeldChoice(b.chosen(choose(b.Unify(results)), results), results, func(values []Expr) string { return choose(values).SQL })
 	ragged := func(r Expr) bool { return r.Kind != 0 && (r.Scale != e.Scale || r.shown != nil) }
 	if e.Kind == schema.Decimal && !b.mariaDB() && slices.ContainsFunc(results, ragged) {
 		shown := choose(b.commonText(results))
 		e.shown = &shown
 	}
+	printsOtherwise := func(r Expr) bool {
+		return r.twoTexted || r.Zerofill || r.Kind == schema.Year || e.isFloat() && r.Kind != 0 && (r.Kind != e.Kind || r.floatScale() != e.floatScale())
+	}
+	e.twoTexted = e.isNumber() && !b.mariaDB() && slices.ContainsFunc(results, printsOtherwise)
 	return e
 }
 
@@ -186,15 +203,21 @@ func (b *Builder) coalesce(args []Expr) Expr {
 	unified := b.Unify(args)
 	for i := 0; i < len(unified)-1 && unified[i].HasDate(); i++ {
 		// Inside a function that needs a real date, the servers pass over the others as they do over NULL.
-		e := unified[i]
-		unified[i] = b.checked(e, func(v schema.Value) bool {
-			return v.Int != 0 && (e.Kind == schema.Timestamp || isReal(scalar.Unpack(v.Int)))
-		},
-			"COALESCE or IFNULL of a date that is not in the calendar; use IF(x IS NULL, ...)")
+		unified[i] = b.inCalendar(unified[i], "COALESCE or IFNULL of a date that is not in the calendar; use IF(x IS NULL, ...)")
+	}
+	if at := slices.IndexFunc(unified, func(e Expr) bool { return !e.isNull() }); allConst(args) && at >= 0 && unified[at].isString() {
+		// Its digits of a second are those of its value, if it is read as a date.
+		return unified[at]
 	}
 	e := unified[0].At("coalesce(" + joinSQL(unified) + ")")
 	e.Nullable = !slices.ContainsFunc(args, func(e Expr) bool { return !e.Nullable })
-	return b.withHeldChoice(chosen(e), args, func(values []Expr) string { return "coalesce(" + joinSQL(values) + ")" })
+	return b.withHeldChoice(b.chosen(e, args), args, func(values []Expr) string { return "coalesce(" + joinSQL(values) + ")" })
+}
+
+func (b *Builder) inCalendar(e Expr, construct string) Expr {
+	return b.checked(e, func(v schema.Value) bool {
+		return v.Int != 0 && (e.Kind == schema.Timestamp || isReal(scalar.Unpack(v.Int)))
+	}, construct)
 }
 
 func (b *Builder) nullIf(args []Expr) Expr {
@@ -231,10 +254,8 @@ func extreme(sign int) builder {
 			key, result.spelled = b.decimalKey, true
 		}
 		values, keys := args, mapped(args, key)
-		if result.Kind == schema.Date || result.Kind == schema.DateTime {
-			values = mapped(args, func(e Expr) Expr {
-				return b.checked(e, func(v schema.Value) bool { return isReal(scalar.Unpack(v.Int)) }, "LEAST or GREATEST of a date that is not in the calendar")
-			})
+		if result.HasDate() {
+			values = mapped(args, func(e Expr) Expr { return b.inCalendar(e, "LEAST or GREATEST of a date that is not in the calendar") })
 		}
 		n := len(values)
 		e := b.call(result, func(row schema.Row, _ []byte) (schema.Value, error) {
@@ -252,7 +273,7 @@ func extreme(sign int) builder {
 			}
 			return row[best], nil
 		}, slices.Concat(values, keys)...)
-		e.twoFaced = e.isString()
+		e.twoFaced, e.collated = e.isString(), e.isString()
 		return native(e)
 	}
 }

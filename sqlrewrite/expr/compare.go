@@ -99,6 +99,9 @@ func (b *Builder) compare(op string, x, y Expr) Expr {
 		// MariaDB compares two decimals as it shows them.
 		x, y = b.Settle(x), b.Settle(y)
 	}
+	if x.scaleless && y.isNumber() || y.scaleless && x.isNumber() {
+		x, y = b.number(x), b.number(y)
+	}
 	var keys []Expr
 	if comparesWithinScale(x, y) {
 		keys = b.withinScale(x, y, op == "<=>")

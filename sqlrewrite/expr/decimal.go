@@ -39,10 +39,18 @@ func spell(d decimal.Decimal) []byte {
 	return []byte(d.StringFixed(int32(scaleOf(d))))
 }
 
+// The servers compute with nine groups of nine digits, and drop what does not fit.
+const mostHeldDigits = 81
+
+func heldDigits(d decimal.Decimal) int { return roundUpTo9(wholeDigits(d)) + roundUpTo9(scaleOf(d)) }
+
+func errTooManyDigits() error {
+	return Unsupported("a DECIMAL result with more digits than the source computes with")
+}
+
 func decimalValue(d decimal.Decimal) (schema.Value, error) {
-	// The servers compute with nine groups of nine digits, and drop what does not fit.
-	if roundUpTo9(wholeDigits(d))+roundUpTo9(scaleOf(d)) > 81 || wholeDigits(d) > maxDigits {
-		return null, Unsupported("a DECIMAL result with more digits than the source computes with")
+	if heldDigits(d) > mostHeldDigits || wholeDigits(d) > maxDigits {
+		return null, errTooManyDigits()
 	}
 	return bytesValue(spell(d))
 }

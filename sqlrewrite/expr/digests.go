@@ -56,6 +56,9 @@ func digest(start func() hash.Hash) builder {
 		if !b.mariaDB() && slices.ContainsFunc(b.matched, func(sql string) bool { return strings.Contains(args[0].SQL, sql) }) {
 			return b.Refuse("a digest of what a regular expression gives, which MySQL loses after the first row")
 		}
+		if !b.mariaDB() && args[0].collated {
+			return b.Refuse("a digest of LOCATE, LEAST or GREATEST, which MySQL then computes under a binary collation; CONCAT it first")
+		}
 		result := b.connectionText(128, coercible)
 		result.ascii = !b.mariaDB()
 		return b.ofBytes(result, args[0], func(data, scratch []byte) (schema.Value, error) {

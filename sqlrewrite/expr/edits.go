@@ -113,6 +113,9 @@ func atMost(count Expr) int64 {
 func (b *Builder) space(args []Expr) Expr { return b.repeat([]Expr{b.String([]byte{' '}), args[0]}) }
 
 func (b *Builder) insert(args []Expr) Expr {
+	if b.mariaDB() && args[0].Kind != 0 && !args[0].isString() && !b.text(args[3]).ascii {
+		return b.Refuse("INSERT of text into %s, which MariaDB garbles; CAST that AS CHAR", describe(args[0]))
+	}
 	texts := b.likeFirst([]Expr{args[0], args[3]})
 	e := texts[0]
 	return b.call(e.derived(totalSize(texts)), func(args schema.Row, _ []byte) (schema.Value, error) {

@@ -49,7 +49,7 @@ type Expr struct {
 	operands *[2]Expr
 	// typeOf is the document of a JSON_TYPE.
 	typeOf *Expr
-	// maker is what gave a string or a TIMESTAMP, where that matters.
+	// maker is what gave a string, where that matters.
 	maker maker
 	// declared is the length that CAST gives to a string. On a number it tells that the type is the server's too.
 	declared int64
@@ -59,6 +59,12 @@ type Expr struct {
 	counted bool
 	// unsureNull marks a NULLIF that MySQL's IS NULL gets wrong.
 	unsureNull bool
+	// scaleless marks a string that on MariaDB makes a float with no digits after the point.
+	scaleless bool
+	// twoTexted marks a choice among numbers whose text on MySQL is that of the branch it took.
+	twoTexted bool
+	// collated marks a result that its own collation decides, and that on MySQL has that collation even if it is a number.
+	collated bool
 	// refitted marks a condition in which MySQL may round a constant to a column's scale.
 	refitted bool
 	// coercibility decides whose collation wins; ascii tells that any character set can hold the text.
@@ -75,7 +81,7 @@ const (
 	dateFunction maker = iota + 1
 	concatenation
 	extraction
-	choosing
+	memberPicking
 )
 
 const (

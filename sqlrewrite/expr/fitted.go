@@ -24,8 +24,6 @@ func (b *Builder) fittedTimes(list []Expr) []Expr {
 			return b.alikeAsText(e, texts)
 		case e.Kind == schema.Time && slices.ContainsFunc(texts, finer):
 			b.Refuse("comparing a TIME column with a string that has more digits, which MySQL may round; write TIME '...'")
-		case e.maker == choosing:
-			return b.checked(e, isNotZero, "comparing a zero TIMESTAMP that comes from IF, CASE or COALESCE, which MySQL may take for NULL; filter it out")
 		case e.Kind == schema.Timestamp && len(list) == 2 && slices.ContainsFunc(list, b.isBeforeTimestamps):
 			return b.checked(e, isNotZero,
 				"comparing a zero TIMESTAMP with a time before 1970-01-01 00:00:01 UTC, which MySQL may take for earlier still; compare it with a later time")
@@ -40,12 +38,12 @@ func isFinerConstant(e, column Expr) bool {
 
 func isNotZero(v schema.Value) bool { return v.Int != 0 }
 
-// chosen marks the result of a choice, if it is a TIMESTAMP.
-func chosen(e Expr) Expr {
-	if e.Kind == schema.Timestamp {
-		e.maker = choosing
+// chosen returns the result of a choice. MySQL takes a zero TIMESTAMP from one for NULL, or keeps it, by what is done with it.
+func (b *Builder) chosen(e Expr, branches []Expr) Expr {
+	if b.mariaDB() || !e.HasDate() || !slices.ContainsFunc(branches, func(e Expr) bool { return e.Kind == schema.Timestamp }) {
+		return e
 	}
-	return e
+	return b.checked(e, isNotZero, "a zero TIMESTAMP that comes from IF, CASE or COALESCE, which MySQL may take for NULL; filter it out")
 }
 
 // tick is the least step of a TIME, in microseconds.

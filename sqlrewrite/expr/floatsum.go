@@ -90,7 +90,7 @@ func floatsOf(list []byte) iter.Seq[float64] {
 
 func (b *Builder) floatSum(e Expr, average bool, rows Rows) Expr {
 	_, natural := rows.Order()
-	scale := e.floatScale()
+	scale, signed := e.floatScale(), !b.mariaDB() && !rows.Streamed()
 	if average {
 		scale += b.DivPrecisionIncrement
 	}
@@ -98,8 +98,12 @@ func (b *Builder) floatSum(e Expr, average bool, rows Rows) Expr {
 		if !natural && !addsExactly(list) {
 			return t, Unsupported("a sum of floats that depends on the order in which the source's plan reads them")
 		}
+		negative := signed
 		for x := range floatsOf(list) {
-			t.sum, t.count = t.sum+x, t.count+1
+			t.sum, t.count, negative = t.sum+x, t.count+1, negative && math.Signbit(x)
+		}
+		if negative && t.sum == 0 && t.count > 0 {
+			return t, Unsupported("a sum of nothing but -0, whose sign MySQL keeps by its plan")
 		}
 		return t, nil
 	}, scale, func(t total) (schema.Value, error) {

@@ -23,6 +23,7 @@ func (b *Builder) GroupConcat(args []Expr, separator Expr, order []Sort, distinc
 	}
 	unique := distinct && len(order) > 0
 	result := textResult(e.collationName(), int64(min(b.GroupConcatMaxLen, maxComputedText)), implicit)
+	result.scaleless = b.mariaDB()
 	return b.call(result, func(args schema.Row, _ []byte) (schema.Value, error) {
 		text, err := joinRecords(args[0].Bytes, separator.Value.Bytes, unique)
 		if end := int(min(b.GroupConcatMaxLen, maxComputedText+1)); len(text) > end {

@@ -77,7 +77,9 @@ func (b *Builder) format(args []Expr) Expr {
 		return b.Refuse("FORMAT other than of an integer or a DECIMAL, to a constant number of places up to 22")
 	}
 	e := b.round(b.number(args[0]), int(max(places, 0)), halfAway)
-	return b.call(b.connectionText(2*int64(displayWidth(e)), coercible), func(args schema.Row, _ []byte) (schema.Value, error) {
+	result := b.connectionText(2*int64(displayWidth(e)), coercible)
+	result.ascii = !b.mariaDB()
+	return b.call(result, func(args schema.Row, _ []byte) (schema.Value, error) {
 		text := spell(e.decimalOf(args[0]))
 		whole, _, _ := bytes.Cut(text, []byte{'.'})
 		for at := len(whole) - 3; at > 0 && text[at-1] != '-'; at -= 3 {

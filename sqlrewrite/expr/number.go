@@ -132,6 +132,9 @@ func (b *Builder) numberText(e Expr) Expr {
 	if e.twoFaced {
 		return b.refuseTwoFaced()
 	}
+	if e.maker == memberPicking {
+		return b.Refuse("MIN or MAX of an ENUM or a SET as a number, which is sometimes its position")
+	}
 	if e = b.plainText(e); b.Strict {
 		return b.checked(e, func(v schema.Value) bool {
 			_, err := decimal.NewFromString(string(v.Bytes))
@@ -147,12 +150,19 @@ func (b *Builder) refuseTwoFaced() Expr {
 
 // parseDouble reads the number that a string starts with.
 func (b *Builder) parseDouble(e Expr) Expr {
-	return b.call(doubleResult(notFixed), func(args schema.Row, _ []byte) (schema.Value, error) {
+	scale := notFixed
+	if e.scaleless {
+		scale = 0
+	}
+	return b.call(doubleResult(scale), func(args schema.Row, _ []byte) (schema.Value, error) {
 		text, err := leadingNumber(args[0].Bytes)
 		if err != nil {
 			return null, err
 		}
 		x, _ := strconv.ParseFloat(string(text), 64)
+		if scale == 0 && x != math.Trunc(x) {
+			return null, Unsupported("a fraction in the text of a CAST or a date's format as a number, which MariaDB rounds; CAST it AS DECIMAL")
+		}
 		return floatValue(x)
 	}, b.numberText(e))
 }

@@ -30,20 +30,43 @@ func (b *Builder) Buffered(e Expr) Expr {
 		return b.refuseParam()
 	}
 	e = b.storable(b.Settle(e))
-	e.shown, e.held, e.twoFaced, e.param, e.ragged, e.long = nil, nil, false, false, false, false
+	e.shown, e.held = nil, nil
+	e.twoFaced, e.twoTexted, e.scaleless, e.param, e.ragged, e.long = false, false, false, false, false, false
 	if e.Kind != 0 && e.coercibility > implicit {
 		e.coercibility, e.ascii = implicit, false
 	}
-	if !e.isFloat() || !e.Fixed || e.Column != nil {
+	if !b.roundsInTables(e) {
 		return e
 	}
 	return b.call(e, func(args schema.Row, _ []byte) (schema.Value, error) {
-		rounded := roundedTo(args[0].Float(), e.Scale)
-		if rounded == 0 && args[0].Float() < 0 && !b.mariaDB() {
-			return null, Unsupported("a float that rounds to -0, which the source's temporary tables change")
-		}
-		return floatValue(rounded)
+		return floatValue(roundedTo(args[0].Float(), e.Scale))
 	}, e)
+}
+
+// roundsInTables tells a computed float of a fixed scale on MariaDB. MySQL's tables keep all its digits.
+func (b *Builder) roundsInTables(e Expr) bool {
+	return b.mariaDB() && e.isFloat() && e.Fixed && e.Column == nil
+}
+
+// SortedToGroup returns a key of groups that the server forms by a sort. A later step may still put it into a table.
+func (b *Builder) SortedToGroup(e Expr) Expr {
+	if b.roundsInTables(e) {
+		return b.checked(e, func(v schema.Value) bool { return roundedTo(v.Float(), e.Scale) == v.Float() },
+			"grouping by a float with more digits than its scale, which MariaDB rounds by its plan; CAST it AS DECIMAL")
+	}
+	if b.mariaDB() {
+		return b.settleExactly(e, "grouping by an unrounded quotient, which MariaDB rounds by its plan; ROUND it first")
+	}
+	return b.shownAlike(e)
+}
+
+// shownAlike returns e, unless its text depends on whether it has been in a temporary table.
+func (b *Builder) shownAlike(e Expr) Expr {
+	if e.shown == nil {
+		return e
+	}
+	return b.Unless(e.shown.SQL+" <> "+b.text(e.InOneScale()).SQL, e,
+		"a CASE or IF whose DECIMAL results differ in scale, which MySQL prints by its plan; CAST it AS DECIMAL")
 }
 
 // Concatenated returns an argument of GROUP_CONCAT, which passes through a temporary table and keeps its rank among collations.
@@ -135,15 +158,10 @@ func (b *Builder) Direct(e Expr, certain bool) Expr {
 		// MariaDB sends no -0.
 		e = e.At("(" + e.SQL + " + 0::DOUBLE)")
 	}
-	if e.shown == nil {
-		return e
+	if e.shown == nil || !certain {
+		return b.shownAlike(e)
 	}
-	shown := *e.shown
-	if e.shown = nil; !certain {
-		return b.Unless(shown.SQL+" <> "+b.text(e).SQL, e,
-			"a CASE or IF whose DECIMAL results differ in scale, which MySQL prints by its plan; CAST it AS DECIMAL")
-	}
-	e = e.At(shown.SQL)
+	e = e.At(e.shown.SQL)
 	e.Precision, e.spelled, e.hidden = max(e.Precision, maxNativeDigits+1), true, 0
 	return e
 }
@@ -164,6 +182,8 @@ func (b *Builder) UnionColumn(list []Expr) []Expr {
 		some(func(e Expr) bool { return e.Kind != 0 && !e.isNumber() }):
 		// Written to a text column, these do not print as they do elsewhere.
 		b.Refuse("a UNION of strings and numbers that are not integers")
+	case !b.mariaDB() && some(func(e Expr) bool { return e.collated && e.isNumber() }) && some(func(e Expr) bool { return e.isString() }):
+		b.Refuse("a UNION of strings and the result of a search, whose collation MySQL gives to it; CAST that AS CHAR")
 	case some(func(e Expr) bool { return e.year }):
 		if some(func(e Expr) bool { return e.Kind != 0 && !e.year }) {
 			b.Refuse("a UNION of YEAR() with another type")
@@ -190,6 +210,8 @@ func (b *Builder) FromSubquery(e Expr) Expr {
 			"a float with more digits than its scale, as the value of a subquery or a window function")
 	case e.Zerofill, e.Kind == schema.Year, e.Kind == schema.Bit:
 		return b.Refuse("ZEROFILL, YEAR or BIT as the value of a subquery or a window function")
+	case b.mariaDB():
+		return b.unclipped(e)
 	}
 	return e
 }

@@ -161,10 +161,12 @@ func (b *Builder) regexpLike(args []Expr) Expr {
 		}
 	}
 	p, texts, _ := b.compile(args[:2], flags)
-	return b.predicate(func(args schema.Row, _ []byte) (schema.Value, error) {
+	e := b.predicate(func(args schema.Row, _ []byte) (schema.Value, error) {
 		matches, _ := boolValue(p.Match(args[0].Bytes))
 		return matches, p.check(args[0].Bytes)
 	}, texts...)
+	e.collated = true
+	return e
 }
 
 // onMatches applies f to text in UTF-8. The engines differ on where they find empty matches.
@@ -172,6 +174,7 @@ func (b *Builder) onMatches(args []Expr, givesText bool, f func(p *pattern, args
 	b.likeFirst(args)
 	p, texts, result := b.compile(args, "")
 	computed := integerResult(10)
+	computed.collated = true
 	if givesText {
 		computed = texts[0].derived(result.Size)
 	}

@@ -31,7 +31,9 @@ func (b *Builder) locate(args []Expr) Expr {
 	// MySQL's Unicode collations pass over a character that those bytes cut in two.
 	dropsCut := !b.mariaDB() && (strings.HasSuffix(name, "_0900_ai_ci") || strings.HasSuffix(name, "_unicode_ci"))
 	unprintable := func(r rune) bool { return r >= unicode.MaxASCII || r < ' ' }
-	return b.call(integerResult(10), func(args schema.Row, scratch []byte) (schema.Value, error) {
+	result := integerResult(10)
+	result.collated = true
+	return b.call(result, func(args schema.Row, scratch []byte) (schema.Value, error) {
 		text, needle, position := args[0].Bytes, args[1].Bytes, args[2].Int
 		switch {
 		case !known && (bytes.ContainsFunc(text, unprintable) || bytes.ContainsFunc(needle, unprintable)):
@@ -101,6 +103,10 @@ func (b *Builder) findInSet(args []Expr) Expr {
 	if args[1].Kind == schema.Set && args[0].Const {
 		// The servers then answer with the member's place in the column's definition.
 		return b.memberPlace(args[0], args[1])
+	}
+	if member, list := args[0], args[1]; !b.mariaDB() && !member.Const && !list.Const &&
+		(list.Kind == schema.Set || member.isString() && list.isString() && member.IsUTF8() != list.IsUTF8()) {
+		return b.Refuse("FIND_IN_SET of a column in a SET column or in another character set, which MySQL gets wrong; CONVERT the list")
 	}
 	texts := b.commonPlainText(args)
 	letters := newAlphabet(b.collation(texts[0]), texts[0].IsUTF8())

@@ -18,6 +18,10 @@ func (b *Builder) SubqueryKeys(x, y Expr) (left, right Expr) {
 		// The servers convert one side or the other, by their plan.
 		b.Refuse("comparing %s with a subquery's rows of %s", describe(x), describe(y))
 	}
+	if b.mariaDB() && x.HasSpellings() && !x.Const && y.isString() && b.commonText([]Expr{x, y})[0].collationName() != x.collationName() {
+		// It keeps each result for all that are equal to the first under their own collation.
+		b.Refuse("looking for text among a subquery's rows under another collation than its own, where MariaDB mixes up its results; COLLATE it")
+	}
 	if y.refitted {
 		// It rounds the constant for the search that it makes of this, and leaves the operator as it was in the select list.
 		b.Refuse("searching a subquery that selects a comparison with a constant of more digits than its column, which MySQL gets wrong; use IF(..., 1, 0)")

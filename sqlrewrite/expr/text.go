@@ -135,6 +135,8 @@ func (b *Builder) text(e Expr) Expr {
 	switch {
 	case e.shown != nil:
 		return *e.shown
+	case e.twoTexted:
+		return b.Refuse("a CASE or IF among floats, YEAR or ZEROFILL and other numbers, as a string; CAST each branch")
 	case e.param && e.Kind != schema.Integer && !e.isString():
 		return b.refuseParam()
 	case e.Kind == 0:
@@ -160,7 +162,7 @@ func (b *Builder) text(e Expr) Expr {
 	format := &schema.Format{Flavor: b.Flavor, Zone: b.Zone}
 	return b.uncut(b.call(result, func(args schema.Row, scratch []byte) (schema.Value, error) {
 		text, err := e.AppendText(scratch, args[0], format)
-		if e.isFloat() && len(text) > longestDouble && (e.Fixed || !b.mariaDB()) {
+		if e.isFloat() && len(text) > longestDouble && (e.Fixed || !b.mariaDB() || b.storesText) {
 			return null, Unsupported("a DOUBLE of over %d characters as a string", longestDouble)
 		}
 		if e.isFloat() && e.Fixed && len(text) > e.Precision && e.Precision > 0 && b.mariaDB() {
@@ -172,6 +174,9 @@ func (b *Builder) text(e Expr) Expr {
 
 // plainText is text in a character set that our string functions can walk.
 func (b *Builder) plainText(e Expr) Expr {
+	if !e.isString() {
+		b.Recodings++
+	}
 	e = b.text(e)
 	if !isPlain(e.charsetName()) {
 		return b.Refuse("string functions on text in %s", e.Charset)

@@ -128,6 +128,9 @@ SELECT k, AVG(HOUR(dt)), MAX(TO_DAYS(ts)) / 7, MAX(CONCAT(dt, '|', s)) FROM v GR
 SELECT note, FIELD(k, 3, 1) FROM w LEFT JOIN v USING (id) WHERE (k, ti) IN ((1, 1), (3, 3)) OR FIELD(k, 3, 1) > 0 ORDER BY FIELD(k, 3, 1), note;
 SELECT id, (TIME_TO_SEC(tm) - d5) / i FROM v;
 SELECT id, LOCATE('é', CONCAT(e, s3)), LOCATE('é', CONCAT(e, s3) COLLATE utf8mb4_unicode_ci), LOCATE('é', CONCAT('e', s3)) FROM v;
+SELECT r * 1e0 FROM (SELECT DISTINCT h * h AS r FROM v) x;
+SELECT id, JSON_ARRAY(d * k, d - d, d + 1), TIMESTAMP(COALESCE('2020-02-29 10:20:30', '2020-02-29')) FROM v;
+SELECT id, DATE_FORMAT(da, '%Y') + 0.50, MONTHNAME(da) + d, CAST(i AS CHAR) + bu, DATE_FORMAT(dt, '%H') >= 9 FROM v;
 SET time_zone = 'Europe/Berlin';
 SELECT at, COUNT(*) FROM bytes WHERE at >= '2024-10-27' GROUP BY day, id, at ORDER BY day;
 SELECT id, ts, DATE(ts), HOUR(ts), ts > '2024-03-31 02:59:59', CONCAT(ts), UNIX_TIMESTAMP(ts), ts + INTERVAL 1 DAY, FROM_UNIXTIME(1711846800), UNIX_TIMESTAMP('2024-07-01 12:00:00') FROM v;
