@@ -21,11 +21,14 @@ func TestOverlappingPatternsGiveNoMoreThanTheServerDoes(t *testing.T) {
 				accounts++
 				user := fmt.Sprint("pattern_", db, "_", accounts)
 				root.Exec("CREATE USER "+user, "GRANT INSERT ON "+schema.Quote(writes)+".* TO "+user, "GRANT SELECT ON "+schema.Quote(reads)+".* TO "+user)
-				client, shown := server.ConnectAs(t, user, "", ""), &grant.List{}
+				client := server.ConnectAs(t, user, "", "")
+				var lines []string
 				for _, line := range client.Query("SHOW GRANTS").Strings() {
-					shown.Add(line[0])
+					lines = append(lines, line[0])
 				}
-				_, err := client.TryQuery("SELECT 1 FROM " + db + "_b_c.t")
+				shown, err := grant.Read(lines, func(sql string) (bool, error) { return client.Query("SELECT " + sql).Strings()[0][0] == "1", nil })
+				harness.Check(t, err)
+				_, err = client.TryQuery("SELECT 1 FROM " + db + "_b_c.t")
 				client.Close()
 				usual := reads == escaped || reads == db+"_b_c" && (writes == "%" || writes == "d%")
 				if held := shown.OnDatabase("SELECT", db+"_b_c"); held && err != nil || usual && !held {

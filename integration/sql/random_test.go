@@ -20,6 +20,7 @@ var (
 	seed    = flag.Uint64("seed", 1, "the seed of the random queries")
 	queries = flag.Int("queries", 400, "how many random queries each server gets from each grammar")
 	first   = flag.Int("first", 0, "how many of them to pass over, to take up a long run again")
+	form    = flag.String("form", "$QUERY", "the form of all random queries, to look closely at one family")
 )
 
 // grammar gives, for each symbol, the texts that it can become. testdata/reports.grammar explains it.
@@ -113,13 +114,14 @@ func (c *tally) log(t *testing.T) {
 func ask(t *testing.T, server *harness.Server, name string, params bool) *tally {
 	p := connect(t, server, load(t, server))
 	r, rules := rand.New(rand.NewPCG(*seed, 0)), readGrammar(t, name, server)
+	rules["FORM"] = []string{*form}
 	c := &tally{reasons: map[string]int{}, examples: map[string]string{}}
 	p.set("SET @number = 3, @text = 'Abc'")
 	for i := range *queries {
 		if i == *queries/2 {
 			p.set("SET time_zone = 'Europe/Berlin', sql_mode = 'NO_UNSIGNED_SUBTRACTION', div_precision_increment = 6")
 		}
-		sql, args := rules.generate(r, "QUERY", 2+r.IntN(3)), []any(nil)
+		sql, args := rules.generate(r, "FORM", 2+r.IntN(3)), []any(nil)
 		if r.IntN(3) == 0 {
 			if args = []any{}; params {
 				sql, args = withParams(sql)

@@ -53,15 +53,15 @@ func (j *Job) checkRightToCreate(ctx context.Context, t *Table) error {
 }
 
 func readGrants(ctx context.Context, conn *server.Server) (*grant.List, error) {
-	granted := &grant.List{}
+	var lines []string
 	_, err := conn.Query(ctx, "SHOW GRANTS", func(cells [][]byte) error {
-		granted.Add(string(cells[0]))
+		lines = append(lines, string(cells[0]))
 		return nil
 	})
 	if err != nil {
-		return granted, err
+		return &grant.List{}, err
 	}
-	return granted, granted.Settle(func(sql string) (holds bool, err error) {
+	return grant.Read(lines, func(sql string) (holds bool, err error) {
 		_, err = conn.Query(ctx, "SELECT 1 FROM DUAL WHERE "+sql+" LIMIT 1", func([][]byte) error {
 			holds = true
 			return nil

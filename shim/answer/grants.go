@@ -128,26 +128,27 @@ func (r *request) showGrants(ctx context.Context) (*grant.List, error) {
 	if r.grants.shown != nil {
 		return r.grants.shown, nil
 	}
-	shown := &grant.List{Fold: r.history.Fold}
+	var lines []string
 	_, err := r.ask(ctx, "SHOW GRANTS", func(cells [][]byte) error {
-		shown.Add(r.settings.fromResults(string(cells[0])))
+		lines = append(lines, r.settings.fromResults(string(cells[0])))
 		return nil
 	})
 	if err == nil {
-		err = r.settle(ctx, shown)
+		r.grants.shown, err = r.readGrants(ctx, lines)
 	}
+	return r.grants.shown, err
+}
+
+func (r *request) readGrants(ctx context.Context, lines []string) (*grant.List, error) {
+	shown, err := grant.Read(lines, func(sql string) (bool, error) {
+		values, err := r.selectValues(ctx, sql)
+		return err == nil && values[0].Text == "1", err
+	})
 	if err != nil {
 		return nil, err
 	}
-	r.grants.shown = shown
+	shown.Fold = r.history.Fold
 	return shown, nil
-}
-
-func (h *handler) settle(ctx context.Context, shown *grant.List) error {
-	return shown.Settle(func(sql string) (bool, error) {
-		values, err := h.selectValues(ctx, sql)
-		return err == nil && values[0].Text == "1", err
-	})
 }
 
 // namedRights are those of the grants that name a table.

@@ -25,13 +25,11 @@ func (h *handler) localReadsDatabase(db string) bool {
 
 // localGrants has no privilege of an administrator. A local account may see the definition of any view that it may read.
 func (h *handler) localGrants() *grant.List {
-	shown := &grant.List{}
-	shown.Add("GRANT SHOW VIEW ON *.* TO local")
 	// Only a star fits a database without a name.
 	if h.localReadsDatabase("") {
-		shown.Add("GRANT SELECT ON *.* TO local")
+		return grant.Everywhere("SHOW VIEW", "SELECT")
 	}
-	return shown
+	return grant.Everywhere("SHOW VIEW")
 }
 
 // refuseLocal keeps a local account from all that changes history or reaches the source.

@@ -100,11 +100,7 @@ func (r *request) authorizeDefiner(ctx context.Context, in input, reads []int) e
 			return err
 		}
 		// An account that is gone, or that shim cannot ask about, has no rights.
-		shown = &grant.List{Fold: r.history.Fold}
-		for _, line := range lines {
-			shown.Add(line)
-		}
-		if err := r.settle(ctx, shown); err != nil {
+		if shown, err = r.readGrants(ctx, lines); err != nil {
 			return err
 		}
 		if r.grants.definers == nil {

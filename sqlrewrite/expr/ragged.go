@@ -106,7 +106,7 @@ func (b *Builder) raggedQuotient(e, x, y Expr) Expr {
 		shown := e.decimalOf(args[0]).Round(int32(e.Scale))
 		goesOn := (x.long || y.long) && !x.decimalOf(args[1]).DivRound(y.decimalOf(args[2]), int32(e.Scale)).Equal(shown)
 		if goesOn || !cut.Round(int32(e.Scale)).Equal(shown) {
-			return null, Unsupported("dividing a choice among numbers of several scales, where the source may cut the quotient short; CAST the choice AS DECIMAL")
+			return null, Unsupported("dividing a remainder or a choice among numbers of several scales, where the source may cut the quotient short; CAST that AS DECIMAL")
 		}
 		return args[0], nil
 	}, e, x, y)

@@ -37,9 +37,31 @@ type privilege struct {
 	columns []string
 }
 
-// Add reads GRANT privilege [(columns)], ... ON database.table TO ..., or the REVOKE
+// Read returns what the lines of SHOW GRANTS allow. If one needs that, it has isTrue evaluate a condition
+// on the server, to learn whether databases' names are patterns there. With partial_revokes they are not.
+func Read(shown []string, isTrue func(sql string) (bool, error)) (list *List, err error) {
+	list = &List{}
+	for _, text := range shown {
+		list.add(text)
+	}
+	if slices.ContainsFunc(list.lines, func(l line) bool { return l.on.Table == "" && strings.ContainsAny(l.on.DB, `%_\`) }) {
+		list.literal, err = isTrue("/*!80016 @@partial_revokes OR */ 0")
+	}
+	return list, err
+}
+
+// Everywhere returns a list with just these privileges, on all tables.
+func Everywhere(names ...string) *List {
+	var all line
+	for _, name := range names {
+		all.privileges = append(all.privileges, privilege{name: name})
+	}
+	return &List{lines: []line{all}}
+}
+
+// add reads GRANT privilege [(columns)], ... ON database.table TO ..., or the REVOKE
 // of the same shape. It ignores lines about roles, routines and proxies.
-func (list *List) Add(text string) {
+func (list *List) add(text string) {
 	tokens := sqltext.Tokens(text, sqltext.Mode{ANSIQuotes: true})
 	on := slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Is("ON") })
 	if on < 1 || on+3 >= len(tokens) || !tokens[on+2].Is(".") {
@@ -70,15 +92,6 @@ func (list *List) Add(text string) {
 		}
 	}
 	list.lines = append(list.lines, l)
-}
-
-// Settle learns, if a line needs that, whether the server reads databases' names as patterns. With partial_revokes it does not.
-// isTrue evaluates a condition there.
-func (list *List) Settle(isTrue func(sql string) (bool, error)) (err error) {
-	if slices.ContainsFunc(list.lines, func(l line) bool { return l.on.Table == "" && strings.ContainsAny(l.on.DB, `%_\`) }) {
-		list.literal, err = isTrue("/*!80016 @@partial_revokes OR */ 0")
-	}
-	return err
 }
 
 func (l line) covers(name string) bool {

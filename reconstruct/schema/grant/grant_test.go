@@ -9,10 +9,7 @@ import (
 )
 
 func read(shown string) *List {
-	list := &List{}
-	for text := range strings.SplitSeq(shown, ";") {
-		list.Add(text)
-	}
+	list, _ := Read(strings.Split(shown, ";"), func(string) (bool, error) { return false, nil })
 	return list
 }
 
