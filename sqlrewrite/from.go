@@ -150,7 +150,7 @@ func (p *planner) derived(query ast.Node, alias string, names []ast.CIStr, outer
 	}
 	for i := range b.items {
 		if it := &b.items[i]; b.materialized {
-			it.value, it.nulls = p.Buffered(it.value), nulls{}
+			it.value, it.padded, it.overlooks = p.Buffered(it.value), false, ""
 		}
 	}
 	return p.named(p.nest(b, false), alias, names)
@@ -207,9 +207,7 @@ func (p *planner) join(n *ast.Join, outer *scope) *source {
 	if n.Tp == ast.LeftJoin || n.Tp == ast.RightJoin {
 		kind = " LEFT JOIN "
 		for _, t := range right.tables {
-			for _, c := range t.columns {
-				c.Nullable, c.padded = true, true
-			}
+			pad(t)
 		}
 	}
 	s.sql = "(" + left.sql + kind + right.sql + " ON " + strings.Join(on, " AND ") + ")"
@@ -244,7 +242,7 @@ func (p *planner) shareColumns(s, left, right *source, n *ast.Join) (conditions 
 		p.markRead(x)
 		p.markRead(y)
 		shared[x], shared[y], s.shared = true, true, append(s.shared, [2]*column{x, y})
-		conditions = append(conditions, p.Condition(p.Compare("=", x.Expr, y.Expr)))
+		conditions = append(conditions, p.Condition(p.Compare("=", p.sought(x), p.sought(y))))
 	}
 	s.columns = slices.Concat(
 		slices.DeleteFunc(slices.Clone(left.columns), func(c *column) bool { return !shared[c] }),

@@ -39,9 +39,10 @@ func (p *planner) groupBy(n *ast.SelectStmt, s *scope) *grouping {
 	}
 	for _, key := range keys {
 		if g.rollup || p.statement.traits[n].sortsToGroup {
-			key.value = p.SortedToGroup(key.value)
+			p.addSortedKey(g, key)
+		} else {
+			p.addKey(g, key)
 		}
-		p.addKey(g, key)
 	}
 	if p.session.Mode.has(tidb.ModeOnlyFullGroupBy) {
 		if g.dependent = grouped; !p.mariaDB() {
@@ -225,13 +226,12 @@ func (p *planner) aggregate(n *ast.AggregateFuncExpr, s *scope) expr.Expr {
 		}
 	}
 	name := strings.ToLower(n.F)
-	foreign := func(m mention) bool { return m.charset != "" && m.charset != args[0].Charset && !p.mariaDB() }
-	if (name == ast.AggFuncMin || name == ast.AggFuncMax) && !s.group.Streamed() && (p.Recodings > recodings || slices.ContainsFunc(p.trail[start:], foreign)) {
+	if (name == ast.AggFuncMin || name == ast.AggFuncMax) && p.Recodings > recodings && !s.group.Streamed() {
 		args[0] = p.RecodedExtreme(args[0])
 	}
 	if name != ast.AggFuncGroupConcat {
 		var group expr.Rows = s.group
-		if s.streams && (name == ast.AggFuncMin || name == ast.AggFuncMax) && args[0].HidesDigits() {
+		if s.group.streams && (name == ast.AggFuncMin || name == ast.AggFuncMax) && args[0].HidesDigits() {
 			group = streamed{s.group}
 		}
 		value := p.Aggregate(name, args, n.Distinct, group)

@@ -13,10 +13,12 @@ import (
 // grouping is a GROUP BY of the DuckDB SQL. It is a table of its own, with a
 // column for each key and each aggregate that the enclosing block asks for.
 type grouping struct {
-	alias string
-	rows  rowOrder
-	keys  []groupKey
-	slots []slot
+	// streams tells that the server gets the rows group by group.
+	streams bool
+	alias   string
+	rows    rowOrder
+	keys    []groupKey
+	slots   []slot
 	// rollup is WITH ROLLUP.
 	rollup bool
 	// anyValue is set inside ANY_VALUE().
@@ -57,6 +59,7 @@ func (g *grouping) Reduce(function, args string) string {
 	return g.add(slot{function: function, args: args})
 }
 func (g *grouping) Order() (string, bool) { return g.rows.ordinal(), g.rows.natural }
+func (g *grouping) Tabled() bool          { return len(g.keys) > 0 && !g.streams }
 func (g *grouping) Streamed() bool        { return len(g.keys) == 0 }
 
 func (g *grouping) Pick(value, by string) string {
@@ -98,6 +101,17 @@ func (p *planner) addKey(g *grouping, key groupKey) expr.Expr {
 	}
 	g.keys = append(g.keys, key)
 	return key.result
+}
+
+// addSortedKey is addKey where the server forms groups by a sort.
+func (p *planner) addSortedKey(g *grouping, key groupKey) {
+	i, raw := len(g.keys), key.value
+	key.value = p.SortedToGroup(raw)
+	if rounded := p.addKey(g, key); p.mariaDB() && raw.HidesDigits() {
+		differ := g.Reduce("min", raw.SQL) + " <> " + g.Reduce("max", raw.SQL)
+		g.keys[i].result = p.Unless(rounded.SQL+" IS NOT NULL AND "+differ, rounded,
+			"grouping by quotients that differ only in the digits that they do not show, which MariaDB tells apart by its plan; ROUND them first")
+	}
 }
 
 // groupSpelling returns the spelling that stands for a group of equal strings.

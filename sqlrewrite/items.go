@@ -20,7 +20,9 @@ type item struct {
 	column *column
 	node   ast.ExprNode
 	value  expr.Expr
-	nulls
+	// padded and overlooks become the nulls of a derived table's column.
+	padded    bool
+	overlooks string
 }
 
 // items names the select list and expands its stars. It translates nothing yet.

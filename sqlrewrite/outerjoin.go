@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
+	"github.com/pingcap/tidb/pkg/parser/opcode"
 
 	"shim/sqlrewrite/expr"
 )
@@ -12,57 +13,121 @@ import (
 // The servers make an outer join an inner one if a condition cannot hold for the NULLs that it adds. They take
 // a few operations for NULL whenever an operand is, and so lose rows. This file refuses where they would.
 
-// nulls is what an outer join has to do with a column, or with an item that a derived table hands on.
+const losesRows = "a condition on FIELD, ELT, JSON_ARRAY, JSON_OBJECT or a row that holds for the NULLs of an outer join, " +
+	"whose rows the source may drop; use COALESCE on the column"
+
+// padding is a mention that makes the server take an expression for NULL where an outer join found no row.
+type padding struct {
+	// witness is NULL in such a row. Otherwise lacks is a condition for one.
+	witness *column
+	lacks   string
+	from    *source
+	// overlooked tells that the server is wrong in that.
+	overlooked bool
+}
+
+// nulls is what an outer join has to do with a column.
 type nulls struct {
-	// padded tells that it can be NULL for lack of a row, and overlooks that it is such an operation on one that can.
-	padded, overlooks bool
+	// witness is set if the column can be NULL for lack of a row, and is NULL then too.
+	witness *column
+	// overlooks is a condition for the rows in which the server wrongly takes a derived table's column for NULL.
+	overlooks string
 }
 
-// survivesNull tells such an operation.
-func survivesNull(node ast.ExprNode) bool {
-	switch n := node.(type) {
-	case *ast.FuncCallExpr:
-		return slices.Contains([]string{ast.Elt, ast.Field, ast.JSONArray, ast.JSONObject}, n.FnName.L)
-	case *ast.PatternInExpr:
-		return len(elements(n.Expr)) > 1 && n.Sel == nil
-	case *ast.BinaryOperationExpr:
-		return len(elements(n.L)) > 1
-	}
-	return false
-}
-
-// overlook notes the columns that an outer join can make NULL, among those mentioned since start.
-func (p *planner) overlook(start int) {
-	for _, m := range p.trail[start:] {
-		if m.padded {
-			p.overlooked = append(p.overlooked, mention{sql: m.sql + " IS NULL", from: m.from})
+// pad marks the columns of a table for which an outer join may find no row.
+func pad(t *table) {
+	for _, c := range t.columns {
+		if c.Nullable, c.witness = true, c; t.def != nil && len(t.def.Key) > 0 {
+			c.witness = t.columns[t.def.Key[0]]
 		}
 	}
 }
 
-// nullsSince describes the expressions that were met since the trail and overlooked had those lengths.
-func (p *planner) nullsSince(trail, overlooked int) nulls {
-	return nulls{slices.ContainsFunc(p.trail[trail:], func(m mention) bool { return m.padded }), len(p.overlooked) > overlooked}
+func (p *planner) notePadding(c *column, s *scope) {
+	if c.witness != nil {
+		p.paddings = append(p.paddings, padding{witness: c.witness, from: s.from})
+	}
+	if c.overlooks != "" {
+		p.paddings = append(p.paddings, padding{lacks: c.overlooks, from: s.from, overlooked: true})
+	}
+}
+
+// passPaddings follows the paddings since start through an operation.
+func (p *planner) passPaddings(node ast.ExprNode, start int) {
+	var survives, absorbs bool
+	switch n := node.(type) {
+	case *ast.FuncCallExpr:
+		survives = slices.Contains([]string{ast.Elt, ast.Field, ast.JSONArray, ast.JSONObject}, n.FnName.L)
+		absorbs = slices.Contains([]string{ast.Coalesce, ast.Ifnull, ast.If, ast.IsNull, ast.ConcatWS}, n.FnName.L)
+	case *ast.PatternInExpr:
+		survives = len(elements(n.Expr)) > 1 && n.Sel == nil
+	case *ast.BinaryOperationExpr:
+		survives, absorbs = len(elements(n.L)) > 1, n.Op == opcode.NullEQ
+	case *ast.IsNullExpr:
+		absorbs = !n.Not
+	case *ast.CaseExpr:
+		absorbs = true
+	}
+	if absorbs {
+		p.paddings = p.paddings[:start]
+	}
+	for i := start; survives && i < len(p.paddings); i++ {
+		p.paddings[i].overlooked = true
+	}
+}
+
+// either translates an OR, which the server takes for NULL only if it does so for each term. Under NOT it is an AND.
+func (p *planner) either(terms []ast.ExprNode, s *scope) expr.Expr {
+	start, each := len(p.paddings), true
+	list, size := make([]expr.Expr, len(terms)), 0
+	for i, term := range terms {
+		before := len(p.paddings)
+		list[i] = p.expression(term, s)
+		each, size = each && len(p.paddings) > before, size+len(list[i].SQL)
+		p.checkSize(size)
+	}
+	if !each && !s.negated {
+		p.paddings = p.paddings[:start]
+	}
+	return p.Connect("OR", list...)
+}
+
+// takePaddings removes the paddings since start. lost is a condition for the rows that the server would wrongly take for NULL, or empty.
+func (p *planner) takePaddings(start int, s *scope) (padded bool, lost string) {
+	var conditions []string
+	for _, m := range p.paddings[start:] {
+		if padded = true; !m.overlooked || !s.sees(m.from) {
+			continue
+		}
+		if m.witness != nil {
+			p.markRead(m.witness)
+			m.lacks = m.witness.SQL + " IS NULL"
+		}
+		if !slices.Contains(conditions, m.lacks) {
+			conditions = append(conditions, m.lacks)
+		}
+	}
+	p.paddings = p.paddings[:start]
+	return padded, strings.Join(conditions, " OR ")
 }
 
 // filter translates a WHERE or an ON.
 func (p *planner) filter(node ast.ExprNode, s *scope) string {
-	start := len(p.overlooked)
-	e := p.expression(node, s)
-	var lost []string
-	for _, m := range p.overlooked[start:] {
-		if s.sees(m.from) && !slices.Contains(lost, m.sql) {
-			lost = append(lost, m.sql)
-		}
-	}
-	p.overlooked = p.overlooked[:start]
-	condition := p.Condition(e)
-	if len(lost) == 0 {
+	start := len(p.paddings)
+	condition := p.Condition(p.expression(node, s))
+	_, lost := p.takePaddings(start, s)
+	if lost == "" {
 		return condition
 	}
-	kept := p.Unless("("+condition+" AND ("+strings.Join(lost, " OR ")+"))", expr.Int(1),
-		"a condition on FIELD, ELT, JSON_ARRAY, JSON_OBJECT or a row that holds for the NULLs of an outer join, whose rows the source may drop; use COALESCE on the column")
-	return "(" + condition + " AND " + kept.SQL + " = 1)"
+	return "(" + condition + " AND " + p.Unless("("+condition+" AND ("+lost+"))", expr.Int(1), losesRows).SQL + " = 1)"
+}
+
+// sought returns a column that the server makes a condition of, by USING or IN.
+func (p *planner) sought(c *column) expr.Expr {
+	if c.overlooks == "" {
+		return c.Expr
+	}
+	return p.Unless(c.overlooks, c.Expr, losesRows)
 }
 
 func (s *scope) sees(from *source) bool {

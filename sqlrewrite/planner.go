@@ -35,13 +35,13 @@ type planner struct {
 
 	reads [][]int
 	// trail lists the columns and placeholders met so far, which the text of an expression does not identify.
-	trail          []mention
-	aliases, depth int
-	maxSQLSize     int
+	trail                 []mention
+	aliases, depth, casts int
+	maxSQLSize            int
 	// translated sums the SQL of all expressions so far, and so bounds the constants that Funcs hold.
 	translated int
-	// overlooked has conditions for the rows that the server may lose, if a filter is about the expressions so far.
-	overlooked []mention
+	// paddings are those of the expression that is being read.
+	paddings []padding
 	// keepsOrder tells that the SELECT whose FROM is being read passes its rows on one by one.
 	keepsOrder bool
 	// viewRoot is the SELECT of the innermost view that is being read.
@@ -56,9 +56,6 @@ type planner struct {
 type mention struct {
 	sql  string
 	from *source
-	// padded and charset are the column's.
-	padded  bool
-	charset string
 }
 
 func newPlanner(s *Statement, session *Session, tables []*schema.Table, params []Param) *planner {

@@ -1,6 +1,7 @@
 package sqlrewrite
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
@@ -37,12 +38,17 @@ func (p *planner) compareRows(op string, x, y []expr.Expr) expr.Expr {
 	return p.Connect("OR", p.Compare(op[:1], x[0], y[0]), p.Connect("AND", p.Compare("=", x[0], y[0]), rest))
 }
 
-// differInDigitsAlone tells two casts of one expression to one type.
-func differInDigitsAlone(x, y ast.ExprNode) bool {
-	a, isCast := bare(x).(*ast.FuncCastExpr)
-	b, both := bare(y).(*ast.FuncCastExpr)
-	return isCast && both && a.Tp.GetType() == b.Tp.GetType() && (a.Tp.GetFlen() != b.Tp.GetFlen() || a.Tp.GetDecimal() != b.Tp.GetDecimal()) &&
-		canonicalText(a.Expr) == canonicalText(b.Expr)
+var castDigits = regexp.MustCompile(`( AS (?:DECIMAL|DATETIME|TIME))\([\d, ]+\)`)
+
+// checkCasts refuses the sides of a condition that the server takes for the same, though their casts keep different digits.
+func (p *planner) checkCasts(x, y ast.ExprNode, castsBefore int, s *scope) {
+	if p.casts < castsBefore+2 || s.clause == fieldList {
+		return
+	}
+	left, right := canonicalText(bare(x)), canonicalText(bare(y))
+	if left != right && castDigits.ReplaceAllString(left, "$1") == castDigits.ReplaceAllString(right, "$1") {
+		p.Refuse("comparing two casts of one value that differ only in their digits, which the source takes for equal; use ROUND or TRUNCATE")
+	}
 }
 
 func (p *planner) in(n *ast.PatternInExpr, s *scope) expr.Expr {
@@ -52,9 +58,12 @@ func (p *planner) in(n *ast.PatternInExpr, s *scope) expr.Expr {
 	if n.Sel != nil {
 		return p.quantified(n.Expr, "=", false, n.Sel, s)
 	}
+	casts := p.casts
 	subject := p.expressions(elements(n.Expr), s)
 	if len(subject) == 1 {
-		return p.In(subject[0], p.expressions(n.List, s))
+		list := p.expressions(n.List, s)
+		p.checkCasts(n.Expr, n.List[0], casts, s)
+		return p.In(subject[0], list)
 	}
 	matches, size := make([]expr.Expr, len(n.List)), 0
 	firsts := make([]expr.Expr, len(n.List))

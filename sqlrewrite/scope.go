@@ -32,8 +32,10 @@ type scope struct {
 	items []item
 	// group is set where an expression is about a group and not a row.
 	group *grouping
-	// streams tells that the server computes aggregates in memory, and buffered that it then rounds them into a temporary table.
-	streams, buffered bool
+	// buffered tells that the server rounds finished aggregates into a temporary table.
+	buffered bool
+	// negated tells that a NOT stands around the expression.
+	negated bool
 	// windows is set where window functions can stand.
 	windows *windowing
 }
@@ -170,10 +172,8 @@ func (p *planner) havingColumn(name *ast.ColumnName, s *scope) *column {
 // read returns a column's value in a scope.
 func (p *planner) read(c *column, s *scope) expr.Expr {
 	p.markRead(c)
-	p.trail = append(p.trail, mention{c.SQL, s.from, c.padded, c.Charset})
-	if c.overlooks {
-		p.overlooked = append(p.overlooked, mention{sql: "true", from: s.from})
-	}
+	p.trail = append(p.trail, mention{c.SQL, s.from})
+	p.notePadding(c, s)
 	if s.group != nil {
 		return p.groupedColumn(c, s)
 	}

@@ -86,7 +86,9 @@ func (p *planner) selectBlock(n *ast.SelectStmt, outer *scope) *block {
 	}
 	var having []string
 	inHaving, inList := p.roundsAverages(n, s)
-	s.streams, s.buffered = p.streamsGroups(n, s), inHaving
+	if s.buffered = inHaving; s.group != nil {
+		s.group.streams = p.streamsGroups(n, s)
+	}
 	if n.Having != nil {
 		having = append(having, p.Condition(p.expression(n.Having.Expr, s.in(havingClause))))
 	}
@@ -96,13 +98,15 @@ func (p *planner) selectBlock(n *ast.SelectStmt, outer *scope) *block {
 		s.windows.table = from.sql[strings.LastIndexByte(from.sql, ' ')+1:]
 	}
 	for i := range b.items {
-		it, trail, overlooked := &b.items[i], len(p.trail), len(p.overlooked)
+		it, start := &b.items[i], len(p.paddings)
 		if traits.windows {
 			it.value = p.windowedItem(it, s.in(fieldList), traits.windowCount > 1)
 		} else {
 			it.value = p.itemValue(it, s.in(fieldList))
 		}
-		it.nulls = p.nullsSince(trail, overlooked)
+		if it.padded, it.overlooks = p.takePaddings(start, s); s.group != nil {
+			it.overlooks = ""
+		}
 	}
 	sorts := p.orderBy(n.OrderBy, s)
 	if s.group != nil {
@@ -213,7 +217,13 @@ func (p *planner) nest(b *block, sorted bool) *source {
 	}
 	t := &table{}
 	for _, it := range b.items {
-		c := &column{Expr: it.value.Export(add), name: it.name, table: t, nulls: it.nulls}
+		c := &column{Expr: it.value.Export(add), name: it.name, table: t}
+		if it.padded {
+			c.witness = c
+		}
+		if it.overlooks != "" {
+			c.overlooks = add("(" + it.overlooks + ")")
+		}
 		if it.column != nil {
 			c.passes = cmp.Or(it.column.origin, it.column.passes)
 		}
@@ -235,6 +245,9 @@ func (p *planner) nest(b *block, sorted bool) *source {
 // distinct makes b give one row for each set of equal ones. It returns the sort items for those rows.
 func (p *planner) distinct(b *block, sorts []sortItem) []sortItem {
 	visible := len(b.items)
+	for i := range b.items {
+		b.items[i].overlooks = ""
+	}
 	places := make([]int, len(sorts))
 	for i, sort := range sorts {
 		if places[i] = slices.IndexFunc(b.items, func(it item) bool { return it.value.SQL == sort.value.SQL }); places[i] < 0 {

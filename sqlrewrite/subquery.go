@@ -10,17 +10,17 @@ import (
 )
 
 // oneColumn returns a subquery as a table, and its only column.
-func (p *planner) oneColumn(query ast.Node, s *scope) (table string, value expr.Expr) {
+func (p *planner) oneColumn(query ast.Node, s *scope) (table string, only *column) {
 	rows := p.nest(p.query(query, s), false)
 	if len(rows.columns) != 1 {
-		return "", p.reject(mysql.ER_OPERAND_COLUMNS, "Operand should contain 1 column(s)")
+		return "", &column{Expr: p.reject(mysql.ER_OPERAND_COLUMNS, "Operand should contain 1 column(s)")}
 	}
-	return rows.sql, rows.columns[0].Expr
+	return rows.sql, rows.columns[0]
 }
 
 func (p *planner) scalarSubquery(n *ast.SubqueryExpr, s *scope) expr.Expr {
-	table, value := p.oneColumn(n, s)
-	value = p.FromSubquery(value)
+	table, c := p.oneColumn(n, s)
+	value := p.FromSubquery(c.Expr)
 	value.Nullable = true
 	if only, ok := n.Query.(*ast.SelectStmt); !ok || only.From != nil {
 		value = value.InOneScale()
@@ -41,7 +41,8 @@ func (p *planner) quantified(subject ast.ExprNode, op string, all bool, query as
 		return p.Refuse("<=> with ANY or ALL")
 	}
 	x := p.expression(subject, s)
-	table, y := p.oneColumn(query, s)
+	table, c := p.oneColumn(query, s)
+	y := p.sought(c)
 	if op != "=" && (op != "<>" || !all) && (x.Kind != y.Kind || x.Members != nil || x.Collation != y.Collation) {
 		// The servers compare with the subquery's MIN or MAX, found by the rules of its own type.
 		return p.Refuse("ANY or ALL between different types")
@@ -65,7 +66,7 @@ func (p *planner) rowIn(subject []expr.Expr, query ast.Node, s *scope) expr.Expr
 	}
 	equal, nullable := make([]string, len(subject)), false
 	for i, c := range rows.columns {
-		left, right := p.SubqueryKeys(p.Sought(subject[i], c.Expr, rows.sql), c.Expr)
+		left, right := p.SubqueryKeys(p.Sought(subject[i], c.Expr, rows.sql), p.sought(c))
 		equal[i], nullable = left.SQL+" = "+right.SQL, nullable || subject[i].Nullable || c.Nullable
 	}
 	some := "EXISTS (SELECT 1 FROM " + rows.sql + " WHERE (" + strings.Join(equal, " AND ") + ")"

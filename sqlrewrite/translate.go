@@ -26,11 +26,9 @@ func (p *planner) expression(node ast.ExprNode, s *scope) expr.Expr {
 			return e
 		}
 	}
-	start := len(p.trail)
+	start := len(p.paddings)
 	e := p.operation(node, s)
-	if survivesNull(node) {
-		p.overlook(start)
-	}
+	p.passPaddings(node, start)
 	p.translated += len(e.SQL)
 	if p.checkSize(len(e.SQL)); p.Err() != nil {
 		return expr.Null()
@@ -59,7 +57,9 @@ func (p *planner) operation(node ast.ExprNode, s *scope) expr.Expr {
 	case *ast.BinaryOperationExpr:
 		return p.binary(n, s)
 	case *ast.UnaryOperationExpr:
-		return p.unary(n.Op, p.expression(n.V, s))
+		inner := *s
+		inner.negated = true
+		return p.unary(n.Op, p.expression(n.V, &inner))
 	case *ast.IsNullExpr:
 		return p.negated(n.Not, p.isNull(n, s))
 	case *ast.IsTruthExpr:
@@ -179,11 +179,12 @@ func (p *planner) binary(n *ast.BinaryOperationExpr, s *scope) expr.Expr {
 	case n.Op == opcode.LogicAnd:
 		return p.Connect("AND", p.expressions(operands(n, n.Op), s)...)
 	case n.Op == opcode.LogicOr:
-		return p.Connect("OR", p.expressions(operands(n, n.Op), s)...)
-	case op != "" && s.clause != fieldList && differInDigitsAlone(n.L, n.R):
-		return p.Refuse("comparing two casts of one value that differ only in their digits, which the source takes for equal; use ROUND or TRUNCATE")
+		return p.either(operands(n, n.Op), s)
 	case op != "":
-		return p.compareRows(op, p.expressions(elements(n.L), s), p.expressions(elements(n.R), s))
+		casts := p.casts
+		x, y := p.expressions(elements(n.L), s), p.expressions(elements(n.R), s)
+		p.checkCasts(n.L, n.R, casts, s)
+		return p.compareRows(op, x, y)
 	}
 	x, y := p.expression(n.L, s), p.expression(n.R, s)
 	var symbol strings.Builder
@@ -236,6 +237,7 @@ func (p *planner) caseExpression(n *ast.CaseExpr, s *scope) expr.Expr {
 }
 
 func (p *planner) cast(n *ast.FuncCastExpr, e expr.Expr) expr.Expr {
+	p.casts++
 	switch t := n.Tp; {
 	case t.IsArray():
 	case t.GetType() == tidb.TypeLonglong:

@@ -36,6 +36,7 @@ func (f frame) Reduce(function, args string) string { return function + "(" + ar
 func (f frame) Pick(value, by string) string        { return f.Reduce("arg_min_null", value+", "+by) }
 func (f frame) Order() (string, bool)               { return f.ordinal, f.ordinal != "" }
 func (f frame) Number() (expr.Sort, bool)           { return expr.Sort{}, false }
+func (f frame) Tabled() bool                        { return false }
 func (f frame) Streamed() bool                      { return false }
 
 func windowFunctions() []string {
@@ -133,8 +134,8 @@ func (p *planner) neighbour(name string, args []expr.Expr, over frame) expr.Expr
 	if !ok || distance < 0 {
 		return p.Refuse("LAG or LEAD by a distance that is not a constant")
 	}
-	values := p.Unify([]expr.Expr{args[0], args[2]})
-	value := values[0].At(over.Reduce(name, values[0].SQL+", "+args[1].SQL+", "+values[1].SQL))
+	value, otherwise := p.Neighbours(args[0], args[2])
+	value = value.At(over.Reduce(name, value.SQL+", "+args[1].SQL+", "+otherwise.SQL))
 	value.Nullable = true
 	return value
 }

@@ -1,6 +1,10 @@
 package source
 
-import "testing"
+import (
+	"testing"
+
+	"shim/reconstruct/schema/grant"
+)
 
 func TestAPartialRevokeHidesTables(t *testing.T) {
 	for line, want := range map[string]bool{
@@ -8,9 +12,8 @@ func TestAPartialRevokeHidesTables(t *testing.T) {
 		"REVOKE INSERT ON `hr`.* FROM `shim`@`%`":    true,
 		"REVOKE SELECT ON `mysql`.* FROM `shim`@`%`": true,
 	} {
-		var all grants
-		all.Add("GRANT SELECT, REPLICATION SLAVE ON *.* TO `shim`@`%`")
-		all.Add(line)
+		list, _ := grant.Read([]string{"GRANT SELECT, REPLICATION SLAVE ON *.* TO `shim`@`%`", line}, nil)
+		all := grants{list}
 		if all.hasGlobal("SELECT") != want || !all.hasGlobal("REPLICATION SLAVE") {
 			t.Errorf("%s: want SELECT on all to be %v", line, want)
 		}

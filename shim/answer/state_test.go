@@ -15,10 +15,8 @@ func TestOnlyWhoMayReadAllSeesTheLastError(t *testing.T) {
 		"GRANT SELECT ON shop.* TO u":                              false,
 		"GRANT SELECT ON *.* TO u; REVOKE SELECT ON `hr`.* FROM u": false,
 	} {
-		r := &request{statement: &statement{handler: &handler{session: &wire.Session{}}}, grants: grantCache{shown: &grant.List{}}}
-		for line := range strings.SplitSeq(lines, ";") {
-			r.grants.shown.Add(line)
-		}
+		shown, _ := grant.Read(strings.Split(lines, ";"), nil)
+		r := &request{statement: &statement{handler: &handler{session: &wire.Session{}}}, grants: grantCache{shown: shown}}
 		if got, err := r.forOperators(t.Context(), "hr.salaries is damaged"); err != nil || bytes.Contains(got.Bytes, []byte("salaries")) != sees {
 			t.Errorf("%s: got %q, %v", lines, got.Bytes, err)
 		}

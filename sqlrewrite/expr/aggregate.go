@@ -20,6 +20,8 @@ type Rows interface {
 	Number() (Sort, bool)
 	// Streamed tells that the server keeps its running result in memory, and never rounds it into a table.
 	Streamed() bool
+	// Tabled tells that it keeps that in a table, unless it has a secondary index to read the groups along.
+	Tabled() bool
 }
 
 // Sort is one item of an ORDER BY.
@@ -65,9 +67,7 @@ func aggregates() map[string]aggregate {
 	extreme := func(name string) aggregate {
 		return func(b *Builder, args []Expr, _ bool, rows Rows) Expr {
 			e := b.extremeRow(name, args[0], rows)
-			if args[0].Members != nil {
-				e.maker = memberPicking
-			}
+			e.picked, e.scaleless = args[0].picked || args[0].Members != nil, args[0].scaleless
 			return e
 		}
 	}
@@ -145,17 +145,17 @@ func (b *Builder) sum(e Expr, average, distinct bool, rows Rows) Expr {
 	if distinct {
 		term = "DISTINCT " + term
 	}
-	total := Expr{Type: decimalType(e.wholeDigits()+sumDigits+e.Scale, e.Scale), Nullable: true}.holdingAs(e)
+	total := Expr{Type: decimalType(e.wholeDigits()+sumDigits+e.Scale, e.Scale), Nullable: true}
 	total.SQL = cast(rows.Reduce("sum", term), nativeDecimal(maxNativeDigits, e.carried()))
 	if total.hidden = e.hidden; e.hidden > 0 || total.Precision > maxNativeDigits {
 		total.SQL, total.spelled = cast(total.SQL, "VARCHAR"), true
 	}
-	if !average {
+	if total = b.withHeldSum(total, e, rows); !average {
 		return total.claiming(claim{digits: expected.digits + sumDigits})
 	}
 	mean := b.Divide(total, integerResult(19).At(cast(rows.Reduce("count", term), "BIGINT")))
 	mean.Precision = min(e.wholeDigits()+mean.Scale, maxDigits)
-	return mean.claiming(claim{digits: expected.digits, short: expected.short})
+	return mean.claiming(claim{digits: expected.digits, short: expected.short, late: rows.Tabled()})
 }
 
 // RecodedExtreme prepares text that is made from other character sets for MIN or MAX by group. The servers

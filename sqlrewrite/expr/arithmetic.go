@@ -105,9 +105,6 @@ func (b *Builder) divide(x, y Expr) Expr {
 		}
 		return decimalValue(quotient(x.decimalOf(args[0]), divisor, increment))
 	}, x, y)
-	if (x.ragged || y.ragged) && scale >= 9 {
-		e = b.raggedQuotient(e, x, y)
-	}
 	if b.mariaDB() && scale >= 9 && (scale%9 == 0 || operands[0].ragged || operands[1].ragged) {
 		e = b.call(e, func(args schema.Row, _ []byte) (schema.Value, error) {
 			if result.decimalOf(args[0]).Round(int32(scale)).IsZero() && x.decimalOf(args[1]).Sign()*y.decimalOf(args[2]).Sign() < 0 {
@@ -115,6 +112,9 @@ func (b *Builder) divide(x, y Expr) Expr {
 			}
 			return args[0], nil
 		}, e, x, y)
+	}
+	if (x.ragged || y.ragged) && scale >= 9 {
+		e = b.raggedQuotient(e, x, y)
 	}
 	e.operands = &operands
 	return e
@@ -180,7 +180,7 @@ func (b *Builder) modulo(x, y Expr) Expr {
 		return b.integerOperation("%", x, y, Expr{Type: integerType(x.Unsigned), digits: x.wholeDigits()}, decimal.Decimal.Mod)
 	}
 	result := b.spelledDecimal(x.wholeDigits(), max(x.Scale, y.Scale), max(x.carried(), y.carried())).holdingAs(x, y)
-	result.ragged = true
+	result.ragged, result.bareZero = result.ragged || x.Scale < y.Scale, true
 	return native(b.decimalOperation(x, y, result, func(p, q decimal.Decimal) (schema.Value, error) {
 		if q.IsZero() {
 			return null, nil

@@ -47,8 +47,6 @@ type Builder struct {
 	HoldsRegexp bool
 	// hasParams tells that a placeholder has been met.
 	hasParams bool
-	// storesText tells that a computed string goes into a temporary table or a sort.
-	storesText bool
 	// Recodings counts the operations so far that can leave the server's buffer in another character set than their result's.
 	Recodings int
 }

@@ -95,6 +95,7 @@ func (b *Builder) apply(result Expr, f schema.Func, skipsNulls bool, args []Expr
 	if b.err != nil {
 		return constant(result, null)
 	}
+	result = result.madeOf(args...)
 	if allConst(args) {
 		v, err := f.Compute(mapped(args, func(e Expr) schema.Value { return e.Value }), nil)
 		if err != nil {

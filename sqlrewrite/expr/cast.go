@@ -82,15 +82,16 @@ func (b *Builder) CastDecimal(e Expr, precision, scale int) Expr {
 
 // CastDouble is CAST AS DOUBLE.
 func (b *Builder) CastDouble(e Expr) Expr {
+	e.scaleless = false
 	return b.double(asLiteral(e)).retyped(doubleResult(notFixed).Type)
 }
 
 // CastText is CAST AS CHAR or AS BINARY. An empty charsetName
 // is the connection's, and a negative length is none.
 func (b *Builder) CastText(e Expr, charsetName string, length int64) Expr {
-	e = b.castText(e, charsetName, length)
-	e.scaleless = b.mariaDB()
-	return e
+	text := b.castText(e, charsetName, length)
+	text.scaleless, text.borrowed = b.mariaDB(), e.lends(text)
+	return text
 }
 
 func (b *Builder) castText(e Expr, charsetName string, length int64) Expr {
@@ -100,9 +101,6 @@ func (b *Builder) castText(e Expr, charsetName string, length int64) Expr {
 	}
 	if e.Kind >= schema.UUID && collation == "binary" {
 		e = e.retyped(binaryResult(16).Type)
-	}
-	if !e.isString() {
-		b.Recodings++
 	}
 	e = b.text(e)
 	rank := implicit

@@ -23,11 +23,13 @@ func (b *Builder) Unify(list []Expr) []Expr {
 	untyped := !slices.ContainsFunc(present, func(e Expr) bool { return !e.param || !e.isString() })
 	scale := slices.Max(mapped(present, func(e Expr) int { return e.Scale }))
 	ragged := slices.ContainsFunc(present, func(e Expr) bool { return e.Scale < scale && (!e.Const || e.Value.Int != 0) })
+	bareZero := slices.ContainsFunc(present, func(e Expr) bool { return e.Scale < scale })
 	branches, unified := present, b.unifyValues(b.paramChoices(present))
 	expected := b.claimOfChoice(unified[0], branches)
 	present = mapped(unified, func(e Expr) Expr {
-		e.param, e.ragged = untyped, ragged
-		return e.claiming(expected).holdingAs(branches...)
+		e.param, e.holding = untyped, holding{ragged: ragged, bareZero: bareZero}
+		e.borrowed = slices.ContainsFunc(branches, func(branch Expr) bool { return branch.lends(e) })
+		return e.claiming(expected).holdingAs(branches...).madeOf(unified...)
 	})
 	model := present[0]
 	return mapped(list, func(e Expr) Expr {
@@ -79,9 +81,6 @@ func (b *Builder) unifyValues(list []Expr) []Expr {
 		})
 	}
 	twoFaced := slices.ContainsFunc(list, hasOwnNumber)
-	if slices.ContainsFunc(list, func(e Expr) bool { return e.Kind == schema.Binary }) {
-		list = mapped(list, b.asBytesAlike)
-	}
 	list = b.commonText(list)
 	size := slices.Max(mapped(list, func(e Expr) int64 { return e.Size }))
 	for i := range list {
@@ -90,13 +89,16 @@ func (b *Builder) unifyValues(list []Expr) []Expr {
 	return list
 }
 
-// asBytesAlike returns a branch beside a binary one. The servers may still count its characters, or convert them.
-func (b *Builder) asBytesAlike(e Expr) Expr {
-	if e = b.text(e); e.Kind != schema.Text || e.ascii || e.IsUTF8() && !b.mariaDB() {
-		return e
-	}
-	return b.checked(e, func(v schema.Value) bool { return charset.IsASCII(v.Bytes) },
-		"a choice between a binary string and text outside ASCII, which the source takes for either; CAST the text AS BINARY")
+// branches is Unify for the results of a choice. Beside a binary one, the servers may still count a text's characters, or convert them.
+func (b *Builder) branches(list []Expr) []Expr {
+	mixed := slices.ContainsFunc(list, func(e Expr) bool { return e.Kind == schema.Binary })
+	return b.Unify(mapped(list, func(e Expr) Expr {
+		if !mixed || e.Kind != schema.Text || e.ascii || e.IsUTF8() && !b.mariaDB() {
+			return e
+		}
+		return b.checked(e, func(v schema.Value) bool { return charset.IsASCII(v.Bytes) },
+			"a choice between a binary string and text outside ASCII, which the source takes for either; CAST the text AS BINARY")
+	}))
 }
 
 // hasOwnNumber tells whether e as a number may be another than its text as a number.
@@ -177,7 +179,7 @@ func (b *Builder) Case(conditions, results []Expr) Expr {
 		e.Nullable = anyNullable(results...)
 		return e
 	}
-	e := b.withHeldChoice(b.chosen(choose(b.Unify(results)), results), results, func(values []Expr) string { return choose(values).SQL })
+	e := b.withHeldChoice(b.chosen(choose(b.branches(results)), results), results, func(values []Expr) string { return choose(values).SQL })
 	ragged := func(r Expr) bool { return r.Kind != 0 && (r.Scale != e.Scale || r.shown != nil) }
 	if e.Kind == schema.Decimal && !b.mariaDB() && slices.ContainsFunc(results, ragged) {
 		shown := choose(b.commonText(results))
@@ -186,7 +188,9 @@ func (b *Builder) Case(conditions, results []Expr) Expr {
 	printsOtherwise := func(r Expr) bool {
 		return r.twoTexted || r.Zerofill || r.Kind == schema.Year || e.isFloat() && r.Kind != 0 && (r.Kind != e.Kind || r.floatScale() != e.floatScale())
 	}
-	e.twoTexted = e.isNumber() && !b.mariaDB() && slices.ContainsFunc(results, printsOtherwise)
+	if e.twoTexted = e.isNumber() && !b.mariaDB() && slices.ContainsFunc(results, printsOtherwise); e.twoTexted {
+		e.branchText = func() Expr { return choose(b.commonText(results)) }
+	}
 	return e
 }
 
@@ -200,7 +204,7 @@ func (b *Builder) CaseOf(subject Expr, values, results []Expr) Expr {
 }
 
 func (b *Builder) coalesce(args []Expr) Expr {
-	unified := b.Unify(args)
+	unified := b.branches(args)
 	for i := 0; i < len(unified)-1 && unified[i].HasDate(); i++ {
 		// Inside a function that needs a real date, the servers pass over the others as they do over NULL.
 		unified[i] = b.inCalendar(unified[i], "COALESCE or IFNULL of a date that is not in the calendar; use IF(x IS NULL, ...)")
@@ -229,8 +233,8 @@ func (b *Builder) nullIf(args []Expr) Expr {
 		e = b.checked(e, func(v schema.Value) bool { return v.Int%scalar.Second == 0 },
 			"NULLIF of a time with a fraction of a second, which MySQL rounds in some uses; use IF(x = y, NULL, x)")
 	}
-	e.unsureNull = args[0].Const && !b.mariaDB()
-	return e
+	e.unsureNull, e.scaleless = args[0].Const && !b.mariaDB(), args[0].scaleless
+	return b.passing(e, args[0])
 }
 
 // extreme is LEAST if sign is -1, and GREATEST if it is 1.

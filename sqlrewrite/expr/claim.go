@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"shim/reconstruct/schema"
@@ -18,6 +19,8 @@ type claim struct {
 	signless, positive bool
 	// short tells that a value can need more than the server expects.
 	short bool
+	// late tells that the server computes the number after the table in which it forms groups, and sends it from there.
+	late bool
 }
 
 // claimOf returns the claim on any operand.
@@ -101,9 +104,6 @@ func (b *Builder) withOperatorClaim(result Expr, op string, x, y Expr) Expr {
 
 // claimOfChoice returns the claim on a choice among a list, which has the type of result.
 func (b *Builder) claimOfChoice(result Expr, list []Expr) (c claim) {
-	if len(list) == 1 {
-		return b.passing(result, list[0]).claim
-	}
 	for _, e := range list {
 		own := b.claimOf(e)
 		if result.Kind == schema.Integer && e.Unsigned && !result.Unsigned {
@@ -112,23 +112,19 @@ func (b *Builder) claimOfChoice(result Expr, list []Expr) (c claim) {
 		c.digits, c.short = max(c.digits, own.digits), c.short || own.short
 	}
 	// MariaDB makes an INT of a choice among INTs, however wide they are.
-	for _, e := range list {
-		if result.Kind == schema.Integer && b.mariaDB() && c.digits <= intDigits && e.outgrowsInt() {
-			c.digits = min(c.digits, e.claim.digits)
-		}
+	if at := slices.IndexFunc(list, func(e Expr) bool { return e.outgrowsInt() }); at >= 0 && result.Kind == schema.Integer && b.mariaDB() && c.digits <= intDigits {
+		c.digits = list[at].claim.digits
 	}
 	return c
 }
 
 // claimOfCast returns the claim on CAST AS SIGNED or AS UNSIGNED.
 func (b *Builder) claimOfCast(e Expr, unsigned bool) claim {
-	if unsigned || !b.mariaDB() {
+	if unsigned || !b.mariaDB() || !e.isExact() {
 		return anyInteger()
 	}
 	c := b.claimOf(e)
-	if e.isExact() {
-		c.digits += e.Scale
-	}
+	c.digits += e.Scale
 	return c
 }
 
@@ -198,10 +194,11 @@ const clipped = "a number with more digits than the source expects of it, which 
 
 // unclipped returns a value on its way into a temporary table or a sort, and refuses one that would not come back whole.
 func (b *Builder) unclipped(e Expr) Expr {
+	for _, stored := range e.cuts {
+		*stored = true
+	}
 	most := maxDigits - e.Scale
 	switch {
-	case e.isString() && e.Column == nil:
-		b.storesText = true
 	case e.outgrowsInt():
 		return b.checked(e, func(v schema.Value) bool { return v.Int >= math.MinInt32 && v.Int <= math.MaxInt32 }, clipped)
 	case e.Kind == schema.Decimal && (e.claim.short && e.claim.digits < e.wholeDigits() || e.Precision == maxDigits && e.Column == nil):
@@ -213,19 +210,25 @@ func (b *Builder) unclipped(e Expr) Expr {
 	return e
 }
 
-// uncut returns the text of a number. If any computed string of the statement
-// is stored, this may be in it, so it must be no longer than the server expects.
-func (b *Builder) uncut(text, number Expr) Expr {
-	if !number.isExact() || !number.claim.short {
-		return text
+// sortable is unclipped for a sort, whose key has a digit in place of the sign.
+func (b *Builder) sortable(e Expr) Expr {
+	if e.Kind == schema.Integer {
+		return e
 	}
+	e.claim.digits++
+	return b.unclipped(e)
+}
+
+// withinClaim returns the text of a number, which must be no longer than the server expects if it is stored.
+func (b *Builder) withinClaim(text, number Expr) Expr {
 	most := number.claim.width() + number.Scale + min(number.Scale, 1)
-	if number.claim.positive {
+	switch {
+	case number.isFloat() && b.mariaDB():
+		most = longestDouble
+	case !number.isExact() || !number.claim.short:
+		return text
+	case number.claim.positive:
 		most--
 	}
-	if text.Const && len(text.Value.Bytes) > most {
-		// Only when the query runs is all of the statement known.
-		text = text.At(text.SQL)
-	}
-	return b.checked(text, func(v schema.Value) bool { return len(v.Bytes) <= most || !b.storesText }, clipped)
+	return b.uncut(text, func(text []byte) bool { return len(text) <= most }, clipped)
 }

@@ -88,14 +88,15 @@ func (b *Builder) hex(args []Expr) Expr {
 	if !e.isString() && !e.isNull() {
 		return b.Refuse("HEX of %s", describe(e))
 	}
-	// MySQL doubles the length that it expects in 32 bits, which can leave none of what it sets aside for any count.
-	wraps := !b.mariaDB() && e.Size > 0 && e.Size%(2*maxComputedText) == 0
-	return b.call(b.connectionText(2*e.Size, coercible), func(args schema.Row, scratch []byte) (schema.Value, error) {
-		if wraps && b.storesText {
-			return null, Unsupported("HEX of a string that is padded or repeated by a computed count, which MySQL's temporary tables can empty; CAST that AS CHAR(n)")
-		}
+	text := b.call(b.connectionText(2*e.Size, coercible), func(args schema.Row, scratch []byte) (schema.Value, error) {
 		return schema.Value{Bytes: bytes.ToUpper(hex.AppendEncode(scratch, args[0].Bytes))}, checkTextSize(2 * int64(len(args[0].Bytes)))
 	}, b.wellFormed(b.text(e)))
+	if b.mariaDB() || e.Size == 0 || e.Size%(2*maxComputedText) != 0 {
+		return text
+	}
+	// MySQL doubles the length that it expects in 32 bits, which can leave none of what it sets aside for any count.
+	return b.uncut(text, func(text []byte) bool { return len(text) == 0 },
+		"HEX of a string that is padded or repeated by a computed count, which MySQL's temporary tables can empty; CAST that AS CHAR(n)")
 }
 
 func (b *Builder) unhex(args []Expr) Expr {

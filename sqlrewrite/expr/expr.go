@@ -37,10 +37,11 @@ type Expr struct {
 	// hidden is the scale of a spelled Decimal that carries more digits than it
 	// shows: the servers divide to nine digits or more, and round late.
 	hidden int
-	// held, if set, makes a Decimal with the digits that the server holds. ragged tells that
-	// those may be fewer than its scale, and long that they may also be more.
-	held         func() Expr
-	ragged, long bool
+	// held, if set, makes a Decimal with the digits that the server holds.
+	held func() Expr
+	holding
+	// rough is a quotient without the check of its digits from the ninth on.
+	rough *Expr
 	// shown is the text of a CASE that MySQL prints in the scale of the branch it took.
 	shown *Expr
 	// day is a DateTime's date, where that is cheaper to compute by itself.
@@ -59,14 +60,7 @@ type Expr struct {
 	counted bool
 	// unsureNull marks a NULLIF that MySQL's IS NULL gets wrong.
 	unsureNull bool
-	// scaleless marks a string that on MariaDB makes a float with no digits after the point.
-	scaleless bool
-	// twoTexted marks a choice among numbers whose text on MySQL is that of the branch it took.
-	twoTexted bool
-	// collated marks a result that its own collation decides, and that on MySQL has that collation even if it is a number.
-	collated bool
-	// refitted marks a condition in which MySQL may round a constant to a column's scale.
-	refitted bool
+	quirks
 	// coercibility decides whose collation wins; ascii tells that any character set can hold the text.
 	coercibility coercibility
 	ascii        bool
@@ -81,7 +75,6 @@ const (
 	dateFunction maker = iota + 1
 	concatenation
 	extraction
-	memberPicking
 )
 
 const (
@@ -151,6 +144,7 @@ func (e *Expr) isNull() bool     { return e.Const && e.Value.Null }
 func (e Expr) At(sql string) Expr {
 	e.SQL, e.Const, e.Value, e.Column = sql, false, schema.Value{}, nil
 	e.condition, e.shown, e.day, e.operands, e.typeOf, e.held, e.maker = "", nil, nil, nil, nil, nil, 0
+	e.branchText, e.rough = nil, nil
 	return e
 }
 

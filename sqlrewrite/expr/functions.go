@@ -47,9 +47,7 @@ func (b *Builder) Call(name string, args []Expr) Expr {
 	case b.err != nil:
 		return Null()
 	}
-	e := f.build(b, args)
-	e.scaleless = b.mariaDB() && e.isString() && slices.Contains([]string{"date_format", "from_unixtime", "hex", "monthname", "time_format", "unhex"}, name)
-	return b.withCallClaim(e, claims, name, args)
+	return b.withCallClaim(b.withCallQuirks(f.build(b, args), name, args), claims, name, args)
 }
 
 // Family is the functions of one kind, by their names in lower case.

@@ -205,13 +205,8 @@ func (b *Builder) jsonText(e Expr) (text Expr) {
 		return b.Refuse("a parameter, a ZEROFILL, a quotient or a choice among types as a JSON value")
 	case e.Const && e.condition != "":
 		text = b.String(strconv.AppendBool(nil, e.Value.Int != 0))
-	case e.Kind == schema.Decimal && !b.mariaDB() && (e.ragged || e.held != nil):
-		// MySQL prints the digits that it holds.
-		if e.held == nil {
-			return b.Refuse("a choice among numbers of several scales or a remainder as a JSON value; CAST it AS DECIMAL")
-		}
-		held := e.held()
-		text = b.call(b.connectionText(int64(displayWidth(e)), numeric), func(args schema.Row, _ []byte) (schema.Value, error) { return args[0], nil }, held)
+	case e.Kind == schema.Decimal && !b.mariaDB() && e.Scale > 0 && e.holding != holding{}:
+		text = b.heldText(e)
 	case e.isExact() && (e.Column != nil || e.Kind == schema.Decimal || e.counted):
 		// Other integers could be booleans.
 		text = b.text(e)

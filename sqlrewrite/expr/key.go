@@ -71,6 +71,9 @@ func nullness(e Expr) Expr {
 }
 
 func (b *Builder) comparableValues(list []Expr) []Expr {
+	for i := range list {
+		list[i].scaleless = false
+	}
 	if slices.ContainsFunc(list, isJSON) {
 		list = b.jsonAmongNumbers(list)
 	}

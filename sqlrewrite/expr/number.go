@@ -132,7 +132,7 @@ func (b *Builder) numberText(e Expr) Expr {
 	if e.twoFaced {
 		return b.refuseTwoFaced()
 	}
-	if e.maker == memberPicking {
+	if e.picked {
 		return b.Refuse("MIN or MAX of an ENUM or a SET as a number, which is sometimes its position")
 	}
 	if e = b.plainText(e); b.Strict {

@@ -21,6 +21,10 @@ func (e Expr) Export(add func(sql string) string) Expr {
 		shown := e.shown.Export(add)
 		exported.shown = &shown
 	}
+	if e.ragged && e.held != nil {
+		held := e.held().Export(add)
+		exported.held = func() Expr { return held }
+	}
 	return exported
 }
 
@@ -30,8 +34,8 @@ func (b *Builder) Buffered(e Expr) Expr {
 		return b.refuseParam()
 	}
 	e = b.storable(b.Settle(e))
-	e.shown, e.held = nil, nil
-	e.twoFaced, e.twoTexted, e.scaleless, e.param, e.ragged, e.long = false, false, false, false, false, false
+	e.shown, e.held, e.branchText, e.rough = nil, nil, nil, nil
+	e.twoFaced, e.twoTexted, e.scaleless, e.param, e.holding = false, false, false, false, holding{}
 	if e.Kind != 0 && e.coercibility > implicit {
 		e.coercibility, e.ascii = implicit, false
 	}
@@ -53,9 +57,6 @@ func (b *Builder) SortedToGroup(e Expr) Expr {
 	if b.roundsInTables(e) {
 		return b.checked(e, func(v schema.Value) bool { return roundedTo(v.Float(), e.Scale) == v.Float() },
 			"grouping by a float with more digits than its scale, which MariaDB rounds by its plan; CAST it AS DECIMAL")
-	}
-	if b.mariaDB() {
-		return b.settleExactly(e, "grouping by an unrounded quotient, which MariaDB rounds by its plan; ROUND it first")
 	}
 	return b.shownAlike(e)
 }
@@ -151,7 +152,7 @@ func (b *Builder) checked(e Expr, good func(schema.Value) bool, construct string
 // Direct returns e as the server sends it when no temporary table lies between.
 // If that is not certain, it refuses the values for which it matters.
 func (b *Builder) Direct(e Expr, certain bool) Expr {
-	if !certain {
+	if !certain && !e.claim.late {
 		e = b.storable(e)
 	}
 	if e.isFloat() && e.Column == nil && b.mariaDB() {
@@ -227,5 +228,6 @@ func (b *Builder) WindowArgument(e Expr) Expr {
 	if e.Kind == schema.Float {
 		return b.Refuse("a window function of FLOAT")
 	}
-	return b.settleExactly(b.FromSubquery(b.passing(e, e)), "a window function of an unrounded quotient; ROUND it first")
+	e = b.passing(e, e) // the result has its width, and no more
+	return b.settleExactly(b.FromSubquery(e), "a window function of an unrounded quotient; ROUND it first")
 }

@@ -31,7 +31,9 @@ func (r rounding) float(x float64) float64 {
 func (b *Builder) round(e Expr, places int, how rounding) Expr {
 	scale := max(places, 0)
 	result := b.spelledDecimal(e.wholeDigits()+1, scale, 0)
-	result.claim = e.claim
+	if result.claim = e.claim; e.rough != nil && places < 9 {
+		e = *e.rough
+	}
 	return native(b.call(result, func(args schema.Row, scratch []byte) (schema.Value, error) {
 		if s, ok := e.smallOf(args[0]); ok {
 			if s, ok = s.round(places, how); ok {

@@ -105,8 +105,8 @@ func (b *Builder) findInSet(args []Expr) Expr {
 		return b.memberPlace(args[0], args[1])
 	}
 	if member, list := args[0], args[1]; !b.mariaDB() && !member.Const && !list.Const &&
-		(list.Kind == schema.Set || member.isString() && list.isString() && member.IsUTF8() != list.IsUTF8()) {
-		return b.Refuse("FIND_IN_SET of a column in a SET column or in another character set, which MySQL gets wrong; CONVERT the list")
+		(list.Kind == schema.Set && member.Members != nil || member.isString() && list.isString() && strings.HasPrefix(member.Charset, "utf8") != strings.HasPrefix(list.Charset, "utf8")) {
+		return b.Refuse("FIND_IN_SET of an ENUM or a SET in a SET, or of a column in another character set, which MySQL gets wrong; CONVERT the list")
 	}
 	texts := b.commonPlainText(args)
 	letters := newAlphabet(b.collation(texts[0]), texts[0].IsUTF8())

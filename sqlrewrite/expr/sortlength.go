@@ -30,7 +30,7 @@ const maxHeads = 1 << 21
 
 // SortKey is Key for a sort. It refuses strings that the source would not tell apart.
 func (b *Builder) SortKey(e Expr) Expr {
-	if e = b.unclipped(e); e.Const || e.Kind != schema.Text && e.Kind != schema.Binary {
+	if e = b.sortable(e); e.Const || e.Kind != schema.Text && e.Kind != schema.Binary {
 		return b.Key(e)
 	}
 	h := b.newHeads(e)

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"strings"
 
 	"github.com/shopspring/decimal"
 
@@ -18,9 +19,10 @@ func (b *Builder) SubqueryKeys(x, y Expr) (left, right Expr) {
 		// The servers convert one side or the other, by their plan.
 		b.Refuse("comparing %s with a subquery's rows of %s", describe(x), describe(y))
 	}
-	if b.mariaDB() && x.HasSpellings() && !x.Const && y.isString() && b.commonText([]Expr{x, y})[0].collationName() != x.collationName() {
+	exact := func(e Expr) bool { return e.Kind == schema.Binary || strings.HasSuffix(e.Collation, "_bin") }
+	if b.mariaDB() && x.Kind == schema.Text && !x.Const && !exact(x) && exact(y) {
 		// It keeps each result for all that are equal to the first under their own collation.
-		b.Refuse("looking for text among a subquery's rows under another collation than its own, where MariaDB mixes up its results; COLLATE it")
+		b.Refuse("looking for text among a subquery's rows under a binary collation that is not its own, where MariaDB mixes up its results; COLLATE it")
 	}
 	if y.refitted {
 		// It rounds the constant for the search that it makes of this, and leaves the operator as it was in the select list.

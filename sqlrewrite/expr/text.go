@@ -135,8 +135,10 @@ func (b *Builder) text(e Expr) Expr {
 	switch {
 	case e.shown != nil:
 		return *e.shown
+	case e.branchText != nil:
+		return e.branchText()
 	case e.twoTexted:
-		return b.Refuse("a CASE or IF among floats, YEAR or ZEROFILL and other numbers, as a string; CAST each branch")
+		return b.Refuse("a CASE or IF among floats, YEAR or ZEROFILL and other numbers, as a string after another step; CAST each branch")
 	case e.param && e.Kind != schema.Integer && !e.isString():
 		return b.refuseParam()
 	case e.Kind == 0:
@@ -160,9 +162,9 @@ func (b *Builder) text(e Expr) Expr {
 	}
 	e = b.Stored(e)
 	format := &schema.Format{Flavor: b.Flavor, Zone: b.Zone}
-	return b.uncut(b.call(result, func(args schema.Row, scratch []byte) (schema.Value, error) {
+	return b.withinClaim(b.call(result, func(args schema.Row, scratch []byte) (schema.Value, error) {
 		text, err := e.AppendText(scratch, args[0], format)
-		if e.isFloat() && len(text) > longestDouble && (e.Fixed || !b.mariaDB() || b.storesText) {
+		if e.isFloat() && len(text) > longestDouble && (e.Fixed || !b.mariaDB()) {
 			return null, Unsupported("a DOUBLE of over %d characters as a string", longestDouble)
 		}
 		if e.isFloat() && e.Fixed && len(text) > e.Precision && e.Precision > 0 && b.mariaDB() {
@@ -174,9 +176,6 @@ func (b *Builder) text(e Expr) Expr {
 
 // plainText is text in a character set that our string functions can walk.
 func (b *Builder) plainText(e Expr) Expr {
-	if !e.isString() {
-		b.Recodings++
-	}
 	e = b.text(e)
 	if !isPlain(e.charsetName()) {
 		return b.Refuse("string functions on text in %s", e.Charset)
@@ -246,6 +245,7 @@ func canHold(x, y *Expr) bool {
 func (b *Builder) convert(e, result Expr, how func(dst, text []byte, from, to string) ([]byte, error)) Expr {
 	from, to := e.charsetName(), result.charsetName()
 	result.Nullable = e.Nullable
+	result = result.madeOf(e)
 	switch {
 	case e.Const && (from == to || to == "binary"):
 		return b.wellFormed(constant(result, e.Value))

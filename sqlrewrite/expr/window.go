@@ -25,6 +25,13 @@ func (b *Builder) Distance(key, distance Expr, unit string) (_, _ Expr) {
 	return b.Refuse("a RANGE frame by distance, other than over exact numbers, or over dates by days or less"), Null()
 }
 
+// Neighbours returns the value and the default of LAG or LEAD in one type.
+func (b *Builder) Neighbours(value, otherwise Expr) (_, _ Expr) {
+	both := b.Unify([]Expr{value, otherwise})
+	both[0].scaleless = value.scaleless && otherwise.Kind == 0
+	return both[0], both[1]
+}
+
 // Share is the value of PERCENT_RANK or CUME_DIST, of which MariaDB shows ten places.
 func (b *Builder) Share(sql string) Expr {
 	if b.mariaDB() {
