@@ -53,18 +53,18 @@ func (p *planner) notePadding(c *column, s *scope) {
 }
 
 // passPaddings follows the paddings since start through an operation.
-func (p *planner) passPaddings(node ast.ExprNode, start int) {
+func (p *planner) passPaddings(node ast.ExprNode, start int, s *scope) {
 	var survives, absorbs bool
 	switch n := node.(type) {
 	case *ast.FuncCallExpr:
 		survives = slices.Contains([]string{ast.Elt, ast.Field, ast.JSONArray, ast.JSONObject}, n.FnName.L)
-		absorbs = slices.Contains([]string{ast.Coalesce, ast.Ifnull, ast.If, ast.IsNull, ast.ConcatWS}, n.FnName.L)
+		absorbs = slices.Contains([]string{ast.Coalesce, ast.Ifnull, ast.ConcatWS}, n.FnName.L)
 	case *ast.PatternInExpr:
 		survives = len(elements(n.Expr)) > 1 && n.Sel == nil
 	case *ast.BinaryOperationExpr:
 		survives, absorbs = len(elements(n.L)) > 1, n.Op == opcode.NullEQ
 	case *ast.IsNullExpr:
-		absorbs = !n.Not
+		absorbs = !n.Not && !s.negated
 	case *ast.CaseExpr:
 		absorbs = true
 	}
@@ -81,9 +81,11 @@ func (p *planner) either(terms []ast.ExprNode, s *scope) expr.Expr {
 	start, each := len(p.paddings), true
 	list, size := make([]expr.Expr, len(terms)), 0
 	for i, term := range terms {
-		before := len(p.paddings)
+		paddings, mentions := len(p.paddings), len(p.trail)
 		list[i] = p.expression(term, s)
-		each, size = each && len(p.paddings) > before, size+len(list[i].SQL)
+		// The server drops a term that is always false, which a constant in an AND can make it.
+		varies := slices.ContainsFunc(p.trail[mentions:], func(m mention) bool { return m.from != nil }) && len(operands(term, opcode.LogicAnd)) == 1
+		each, size = each && (len(p.paddings) > paddings || !varies), size+len(list[i].SQL)
 		p.checkSize(size)
 	}
 	if !each && !s.negated {

@@ -28,7 +28,7 @@ func (p *planner) expression(node ast.ExprNode, s *scope) expr.Expr {
 	}
 	start := len(p.paddings)
 	e := p.operation(node, s)
-	p.passPaddings(node, start)
+	p.passPaddings(node, start, s)
 	p.translated += len(e.SQL)
 	if p.checkSize(len(e.SQL)); p.Err() != nil {
 		return expr.Null()

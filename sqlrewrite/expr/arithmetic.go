@@ -180,7 +180,7 @@ func (b *Builder) modulo(x, y Expr) Expr {
 		return b.integerOperation("%", x, y, Expr{Type: integerType(x.Unsigned), digits: x.wholeDigits()}, decimal.Decimal.Mod)
 	}
 	result := b.spelledDecimal(x.wholeDigits(), max(x.Scale, y.Scale), max(x.carried(), y.carried())).holdingAs(x, y)
-	result.ragged, result.bareZero = result.ragged || x.Scale < y.Scale, true
+	result.ragged, result.bareZero = true, true
 	return native(b.decimalOperation(x, y, result, func(p, q decimal.Decimal) (schema.Value, error) {
 		if q.IsZero() {
 			return null, nil

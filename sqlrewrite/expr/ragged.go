@@ -52,12 +52,12 @@ func (b *Builder) withHeldOperation(e Expr, op string, x, y Expr, exact func(p, 
 		return (x.ragged || x.held != nil) && (op == "*" || x.Scale >= y.Scale || x.long)
 	}
 	e.long, e.bareZero = x.long || y.long, true
-	if (decides(x, y) || decides(y, x)) && (isUnknownRagged(x) || isUnknownRagged(y)) {
+	// Only a zero gets shorter by itself, and as a dividend it needs no digits.
+	mayShorten := func(x, y Expr) bool { return x.bareZero && op != "*" && x.Scale > y.Scale }
+	if (decides(x, y) || decides(y, x)) && (isUnknownRagged(x) || isUnknownRagged(y)) || mayShorten(x, y) && x.held == nil || mayShorten(y, x) && y.held == nil {
 		e.ragged = true
 		return e
 	}
-	// Only a zero gets shorter by itself, and as a dividend it needs no digits.
-	mayShorten := func(x, y Expr) bool { return x.bareZero && op != "*" && x.Scale > y.Scale }
 	result := e
 	held := func() Expr {
 		return b.decimalOperation(b.asHeld(x), b.asHeld(y), b.heldType(result), func(p, q decimal.Decimal) (schema.Value, error) {
