@@ -111,6 +111,9 @@ func (p *planner) selectBlock(n *ast.SelectStmt, outer *scope) *block {
 	sorts := p.orderBy(n.OrderBy, s)
 	if s.group != nil {
 		b.from, filters = p.groupSQL(s.group, b.from, filters...), nil
+		for i := range b.items {
+			b.items[i].value = b.items[i].value.Finished()
+		}
 	}
 	b.from += clause(" WHERE ", append(filters, having...), " AND ")
 	if w := s.windows; len(w.keys) > 0 {

@@ -119,6 +119,12 @@ func (b *Builder) heldText(e Expr) Expr {
 	}, "a computed DECIMAL that ends in zeros as a JSON value, where MySQL may drop them; CAST it AS DECIMAL")
 }
 
+// Finished returns an item of a grouping that can take no more aggregates, which the digits of a sum would need.
+func (e Expr) Finished() Expr {
+	e.held = nil
+	return e
+}
+
 // holdingAs returns e as a number that keeps the digits that the server holds of its operands.
 func (e Expr) holdingAs(operands ...Expr) Expr {
 	for _, x := range operands {
