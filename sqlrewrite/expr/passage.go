@@ -152,7 +152,7 @@ func (b *Builder) checked(e Expr, good func(schema.Value) bool, construct string
 // Direct returns e as the server sends it when no temporary table lies between.
 // If that is not certain, it refuses the values for which it matters.
 func (b *Builder) Direct(e Expr, certain bool) Expr {
-	if !certain && !e.claim.late {
+	if e = e.Finished(); !certain && !e.claim.late {
 		e = b.storable(e)
 	}
 	if e.isFloat() && e.Column == nil && b.mariaDB() {

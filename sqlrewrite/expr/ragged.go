@@ -119,7 +119,7 @@ func (b *Builder) heldText(e Expr) Expr {
 	}, "a computed DECIMAL that ends in zeros as a JSON value, where MySQL may drop them; CAST it AS DECIMAL")
 }
 
-// Finished returns an item of a grouping that can take no more aggregates, which the digits of a sum would need.
+// Finished returns an item whose digits are no longer to be asked for. Those of a sum would need one more aggregate.
 func (e Expr) Finished() Expr {
 	e.held = nil
 	return e
