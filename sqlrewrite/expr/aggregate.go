@@ -175,6 +175,11 @@ func (b *Builder) extremeRow(function string, e Expr, rows Rows) Expr {
 		e = b.text(e)
 	case e.Kind == schema.Bit, e.Kind == schema.Year && !rows.Streamed(), e.Zerofill && e.Kind != schema.Year && !rows.Streamed():
 		return b.Refuse("MIN or MAX of BIT, or by group of YEAR or ZEROFILL")
+	case e.Kind == schema.Float && e.Type.SQL == "" && b.mariaDB():
+		// It keeps a choice among FLOAT values as a DOUBLE.
+		e = b.Buffered(b.number(e))
+	case e.Kind == schema.Float && e.Type.SQL == "" && rows.Tabled():
+		return b.Refuse("MIN or MAX by group of a choice among FLOAT values, whose type MySQL changes as it runs; CAST it AS DOUBLE")
 	case e.Kind == schema.Year, e.Zerofill:
 		e = b.number(e)
 	case !rows.Streamed():

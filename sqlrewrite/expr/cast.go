@@ -91,6 +91,9 @@ func (b *Builder) CastDouble(e Expr) Expr {
 func (b *Builder) CastText(e Expr, charsetName string, length int64) Expr {
 	text := b.castText(e, charsetName, length)
 	text.scaleless, text.borrowed = b.mariaDB(), e.lends(text)
+	if e.isString() && text.borrowed {
+		b.Recodings++
+	}
 	return text
 }
 
