@@ -242,7 +242,7 @@ func (p *planner) shareColumns(s, left, right *source, n *ast.Join) (conditions 
 		p.markRead(x)
 		p.markRead(y)
 		shared[x], shared[y], s.shared = true, true, append(s.shared, [2]*column{x, y})
-		conditions = append(conditions, p.Condition(p.Compare("=", p.sought(x), p.sought(y))))
+		conditions = append(conditions, p.Condition(p.Compare("=", p.asOperand(x), p.asOperand(y))))
 	}
 	s.columns = slices.Concat(
 		slices.DeleteFunc(slices.Clone(left.columns), func(c *column) bool { return !shared[c] }),

@@ -124,8 +124,8 @@ func (p *planner) filter(node ast.ExprNode, s *scope) string {
 	return "(" + condition + " AND " + p.Unless("("+condition+" AND ("+lost+"))", expr.Int(1), losesRows).SQL + " = 1)"
 }
 
-// sought returns a column that the server makes a condition of, by USING or IN.
-func (p *planner) sought(c *column) expr.Expr {
+// asOperand returns a column that the server makes a condition of, by USING or IN.
+func (p *planner) asOperand(c *column) expr.Expr {
 	if c.overlooks == "" {
 		return c.Expr
 	}

@@ -42,7 +42,7 @@ func (p *planner) quantified(subject ast.ExprNode, op string, all bool, query as
 	}
 	x := p.expression(subject, s)
 	table, c := p.oneColumn(query, s)
-	y := p.sought(c)
+	y := p.asOperand(c)
 	if op != "=" && (op != "<>" || !all) && (x.Kind != y.Kind || x.Members != nil || x.Collation != y.Collation) {
 		// The servers compare with the subquery's MIN or MAX, found by the rules of its own type.
 		return p.Refuse("ANY or ALL between different types")
@@ -66,7 +66,7 @@ func (p *planner) rowIn(subject []expr.Expr, query ast.Node, s *scope) expr.Expr
 	}
 	equal, nullable := make([]string, len(subject)), false
 	for i, c := range rows.columns {
-		left, right := p.SubqueryKeys(p.Sought(subject[i], c.Expr, rows.sql), p.sought(c))
+		left, right := p.SubqueryKeys(p.Sought(subject[i], c.Expr, rows.sql), p.asOperand(c))
 		equal[i], nullable = left.SQL+" = "+right.SQL, nullable || subject[i].Nullable || c.Nullable
 	}
 	some := "EXISTS (SELECT 1 FROM " + rows.sql + " WHERE (" + strings.Join(equal, " AND ") + ")"

@@ -26,10 +26,13 @@ func (b *Builder) Unify(list []Expr) []Expr {
 	bareZero := slices.ContainsFunc(present, func(e Expr) bool { return e.Scale < scale })
 	branches, unified := present, b.unifyValues(b.paramChoices(present))
 	expected := b.claimOfChoice(unified[0], branches)
+	shared := unified[0].madeOf(unified...)
+	shared.holding = holding{ragged: ragged, bareZero: bareZero}
+	shared = shared.holdingAs(branches...)
+	borrowed := slices.ContainsFunc(branches, func(branch Expr) bool { return branch.lends(shared) })
 	present = mapped(unified, func(e Expr) Expr {
-		e.param, e.holding = untyped, holding{ragged: ragged, bareZero: bareZero}
-		e.borrowed = slices.ContainsFunc(branches, func(branch Expr) bool { return branch.lends(e) })
-		return e.claiming(expected).holdingAs(branches...).madeOf(unified...)
+		e.param, e.holding, e.borrowed, e.cuts = untyped, shared.holding, borrowed, shared.cuts
+		return e.claiming(expected)
 	})
 	model := present[0]
 	return mapped(list, func(e Expr) Expr {

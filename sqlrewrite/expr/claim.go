@@ -130,11 +130,10 @@ func (b *Builder) claimOfCast(e Expr, unsigned bool) claim {
 
 // withCallClaim returns the result of a function with its claim. A function of numbers passes on that of its argument.
 func (b *Builder) withCallClaim(result Expr, kind claimKind, name string, args []Expr) Expr {
-	c := b.fixedClaim(name, args)
-	switch {
-	case !result.isExact(), kind == choosesClaim:
+	if !result.isExact() || kind == choosesClaim {
 		return result
-	case c.digits > 0, kind == fixesClaim:
+	}
+	if c := b.fixedClaim(name, args); c.digits > 0 || kind == fixesClaim {
 		return result.claiming(c)
 	}
 	result = b.passing(result, args[0])
